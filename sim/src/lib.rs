@@ -5,6 +5,7 @@
 
 pub mod core;
 mod error;
+mod host;
 mod image;
 mod isa;
 mod lanes;

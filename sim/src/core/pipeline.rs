@@ -87,7 +87,7 @@ pub struct Scheduler {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub banks: Vec<String>,
     /// The places in each bank.
-    pub size: u16,
+    pub size: u8,
     /// The share of instructions that go to the emptiest bank. The rest take the banks in turn.
     #[serde(default)]
     pub balanced: f64,
@@ -128,7 +128,7 @@ impl Pipeline {
             ("commit_width", self.commit_width),
             ("miss_buffers", self.miss_buffers),
         ];
-        let schedulers = self.schedulers.iter().map(|scheduler| ("a scheduler's size", scheduler.size));
+        let schedulers = self.schedulers.iter().map(|scheduler| ("a scheduler's size", scheduler.size.into()));
         if let Some((name, _)) = sizes.into_iter().chain(schedulers).find(|&(_, size)| size == 0) {
             return Err(format!("{name} must be at least 1"));
         }

@@ -2,9 +2,10 @@
 //!
 //! The host computes the ordinary cases. Directed rounding and half precision go through `rustc_apfloat`.
 
-use super::{Vector, Width, integer};
+use super::{Mask, Vector, Width};
 use rustc_apfloat::{Float, Round, ieee};
 use std::cmp::Ordering;
+use wide::{f32x4, f64x2};
 
 /// Which NaN an operation gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -162,11 +163,14 @@ impl Rules {
     /// Applies `op` to every lane. It ignores the operands that it does not need.
     #[inline]
     pub fn map(self, op: Op, width: Width, operands: [&Vector; 3], bytes: usize) -> Vector {
-        match self.on_host(op, width, operands, bytes) {
-            Some(result) if bytes >= 16 => result,
-            Some(result) => result.truncated(bytes),
-            None => Vector::from_fn(width, bytes, |lane| self.apply(op, width, operands.map(|v| v.get(width, lane)))),
+        let mut result = Vector::ZERO;
+        if !crate::host::tuned(
+            #[inline(always)]
+            || self.on_host(op, width, operands, bytes, &mut result),
+        ) {
+            return Vector::from_fn(width, bytes, |lane| self.apply(op, width, operands.map(|v| v.get(width, lane))));
         }
+        if bytes < 16 { result.truncated(bytes) } else { result }
     }
 
     /// Applies `op` to one lane.
@@ -226,52 +230,57 @@ impl Rules {
         self.flushed(width, result)
     }
 
-    /// The host's answer, where every architecture would give the same.
-    fn on_host(self, op: Op, width: Width, [a, b, c]: [&Vector; 3], bytes: usize) -> Option<Vector> {
+    /// Writes the host's answer, and says whether every architecture would give the same.
+    #[inline(always)]
+    fn on_host(self, op: Op, width: Width, operands: [&Vector; 3], bytes: usize, result: &mut Vector) -> bool {
         macro_rules! on {
-            ($float:ty, $bits:ty) => {{
-                let each = |lane: fn($float, $float, $float) -> $float| {
-                    #[inline(always)]
-                    move |a: $bits, b: $bits, c: $bits| {
-                        lane(<$float>::from_bits(a), <$float>::from_bits(b), <$float>::from_bits(c)).to_bits()
-                    }
-                };
+            ($float:ty, $bits:ty, $block:ty, $lanes:literal) => {{
+                macro_rules! each {
+                    ($lane:expr) => {{
+                        let lane: fn($float, $float, $float) -> $float = $lane;
+                        let mut special = <$block>::ZERO;
+                        for block in 0..bytes.div_ceil(16).min(4) {
+                            let [a, b, c] = operands.map(|vector| vector.lanes::<[$float; $lanes]>()[block]);
+                            let value = <$block>::from(std::array::from_fn::<_, $lanes, _>(|i| lane(a[i], b[i], c[i])));
+                            result.lanes_mut()[block] = value;
+                            special |= value.is_nan();
+                            if self.flush {
+                                for lanes in [a.into(), b.into(), c.into(), value] {
+                                    let least = <$block>::splat(<$float>::MIN_POSITIVE);
+                                    special |= lanes.abs().simd_le(least) & lanes.simd_ne(<$block>::ZERO);
+                                }
+                            }
+                        }
+                        u64::from(special.to_bitmask()) & Mask::first(width.lanes(bytes)).0 == 0
+                    }};
+                }
                 // Of two equal numbers, only zeros can differ. A NaN sends the whole vector to software.
-                let bound = |least: bool| {
-                    move |a: $bits, b: $bits, _| match <$float>::from_bits(a).partial_cmp(&<$float>::from_bits(b)) {
-                        Some(Ordering::Equal) if least => a | b,
-                        Some(Ordering::Equal) => a & b,
-                        Some(order) if order.is_lt() == least => a,
-                        Some(_) => b,
-                        None => <$bits>::MAX,
-                    }
-                };
-                let result = match op {
-                    Op::Min | Op::MinNumber => integer::map(a, b, c, bytes, bound(true)),
-                    Op::Max | Op::MaxNumber => integer::map(a, b, c, bytes, bound(false)),
-                    Op::Add => integer::map(a, b, c, bytes, each(|a, b, _| a + b)),
-                    Op::Sub => integer::map(a, b, c, bytes, each(|a, b, _| a - b)),
-                    Op::Mul => integer::map(a, b, c, bytes, each(|a, b, _| a * b)),
-                    Op::Div => integer::map(a, b, c, bytes, each(|a, b, _| a / b)),
-                    Op::Sqrt => integer::map(a, b, c, bytes, each(|a, _, _| a.sqrt())),
-                    Op::MulAdd => integer::map(a, b, c, bytes, each(|a, b, c| a.mul_add(b, c))),
-                    Op::MinElseSecond => integer::map(a, b, c, bytes, each(|a, b, _| if a < b { a } else { b })),
-                    Op::MaxElseSecond => integer::map(a, b, c, bytes, each(|a, b, _| if a > b { a } else { b })),
-                    _ => return None,
-                };
-                let any = |vector: &Vector, test: fn($float) -> bool| {
-                    vector.lanes::<$float>()[..width.lanes(bytes)].iter().fold(false, |any, &lane| any | test(lane))
-                };
-                let tiny = |lane: $float| lane != 0.0 && lane.abs() <= <$float>::MIN_POSITIVE;
-                let special =
-                    any(&result, <$float>::is_nan) || self.flush && [a, b, c, &result].iter().any(|v| any(v, tiny));
-                (!special).then_some(result)
+                #[inline(always)]
+                fn bound<const LEAST: bool>(a: $float, b: $float, _: $float) -> $float {
+                    let [one, other] = [if (a < b) == LEAST { a } else { b }, if (b < a) == LEAST { b } else { a }];
+                    let [one, other] = [one, other].map(<$float>::to_bits);
+                    let unordered = <$bits>::from(a.is_nan() | b.is_nan()).wrapping_neg();
+                    <$float>::from_bits(if LEAST { one | other } else { one & other } | unordered)
+                }
+                match op {
+                    Op::Min | Op::MinNumber => each!(bound::<true>),
+                    Op::Max | Op::MaxNumber => each!(bound::<false>),
+                    Op::Add => each!(|a, b, _| a + b),
+                    Op::Sub => each!(|a, b, _| a - b),
+                    Op::Mul => each!(|a, b, _| a * b),
+                    Op::Div => each!(|a, b, _| a / b),
+                    Op::Sqrt => each!(|a, _, _| a.sqrt()),
+                    Op::MulAdd => each!(|a, b, c| a.mul_add(b, c)),
+                    Op::MinElseSecond => each!(|a, b, _| if a < b { a } else { b }),
+                    Op::MaxElseSecond => each!(|a, b, _| if a > b { a } else { b }),
+                    Op::RoundToInteger => false,
+                }
             }};
         }
         match (width, self.round) {
-            (Width::B32, Round::NearestTiesToEven) => on!(f32, u32),
-            (Width::B64, Round::NearestTiesToEven) => on!(f64, u64),
-            _ => None,
+            (Width::B32, Round::NearestTiesToEven) => on!(f32, u32, f32x4, 4),
+            (Width::B64, Round::NearestTiesToEven) => on!(f64, u64, f64x2, 2),
+            _ => false,
         }
     }
 }

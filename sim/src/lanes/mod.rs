@@ -11,4 +11,4 @@ pub mod resize;
 mod vector;
 
 pub(crate) use vector::with_lane_type;
-pub use vector::{Mask, Vector, Width};
+pub use vector::{Block, Mask, Vector, Width};

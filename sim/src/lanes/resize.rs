@@ -18,16 +18,26 @@ pub enum Overflow {
     SignedToUnsigned,
 }
 
-/// Extends the lowest lanes until they fill `bytes`.
-pub fn widen(a: &Vector, from: Width, to: Width, sign: Sign, bytes: usize) -> Vector {
-    match sign {
-        Sign::Signed => with_lane_type!(from, Lane => {
-            Vector::from_fn(to, bytes, |lane| a.lanes::<Lane>()[lane].cast_signed() as u64)
-        }),
-        Sign::Unsigned => {
-            with_lane_type!(from, Lane => Vector::from_fn(to, bytes, |lane| a.lanes::<Lane>()[lane] as _))
+/// Converts as many lanes as fit, of the wider type, in each of the blocks that make up `bytes`.
+macro_rules! convert {
+    ($a:expr, $from:ty, $to:ty, $bytes:expr, $lane:expr) => {{
+        const COUNT: usize =
+            16 / if size_of::<$from>() > size_of::<$to>() { size_of::<$from>() } else { size_of::<$to>() };
+        let mut result = Vector::ZERO;
+        // Blocks of a fixed size become host SIMD.
+        for block in 0..$bytes.div_ceil(16).min(4) {
+            result.lanes_mut::<[$to; COUNT]>()[block] = $a.lanes::<[$from; COUNT]>()[block].map($lane);
         }
-    }
+        result
+    }};
+}
+
+/// Extends the lowest lanes until they fill `bytes`, which are whole blocks of 16.
+pub fn widen(a: &Vector, from: Width, to: Width, sign: Sign, bytes: usize) -> Vector {
+    with_lane_type!(from, From => with_lane_type!(to, To => match sign {
+        Sign::Signed => convert!(a, From, To, bytes, |lane| lane.cast_signed() as _),
+        Sign::Unsigned => convert!(a, From, To, bytes, |lane| lane as _),
+    }))
 }
 
 /// Extends one part of each wide lane in place: 0 for the bottom, 1 for the top of two.
@@ -55,8 +65,7 @@ pub fn clamp(a: &Vector, from: Width, to: Width, overflow: Overflow, bytes: usiz
 /// Packs the lanes in `bytes` of `a` into narrower lanes at the bottom of the result.
 pub fn narrow(a: &Vector, from: Width, to: Width, overflow: Overflow, bytes: usize) -> Vector {
     let clamped = clamp(a, from, to, overflow, bytes);
-    let packed = from.lanes(bytes) * to.bytes();
-    with_lane_type!(from, Lane => Vector::from_fn(to, packed, |lane| clamped.lanes::<Lane>()[lane] as _))
+    with_lane_type!(from, From => with_lane_type!(to, To => convert!(clamped, From, To, bytes, |lane| lane as _)))
 }
 
 /// Puts the bottom half of each wide lane of `a` in the bottom or top half of that lane of `into`.

@@ -1,3 +1,8 @@
+use std::array::from_fn;
+
+/// Sixteen bytes that stay in one of the host's vector registers, which a `u128` does not.
+pub type Block = wide::u8x16;
+
 /// The size of a lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Width {
@@ -49,7 +54,7 @@ impl Width {
 }
 
 /// A vector register of up to 512 bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(16))]
 pub struct Vector(pub [u8; 64]);
 
@@ -84,6 +89,11 @@ impl Vector {
         let mut vector = Self::ZERO;
         vector.lanes_mut()[0] = low;
         vector
+    }
+
+    #[inline(always)]
+    pub fn from_block(block: Block) -> Self {
+        bytemuck::cast([block, Block::ZERO, Block::ZERO, Block::ZERO])
     }
 
     #[inline]
@@ -138,25 +148,38 @@ impl Vector {
     }
 
     /// Zero from `bytes` on.
-    #[inline]
+    #[inline(always)]
     pub fn truncated(&self, bytes: usize) -> Self {
-        self.merge(Mask::first(bytes), &Self::ZERO)
+        self.select(&Self::ones_below(bytes), &Self::ZERO)
+    }
+
+    /// Ones in the first so many bytes.
+    #[inline(always)]
+    pub fn ones_below(bytes: usize) -> Self {
+        static EDGE: [[u8; 64]; 2] = [[0xff; 64], [0; 64]];
+        Self(*EDGE.as_flattened()[64 - bytes.min(64)..].first_chunk().expect("64 bytes are left"))
+    }
+
+    /// This vector's bits where `chosen` has ones, and `other`'s elsewhere.
+    #[inline(always)]
+    pub fn select(&self, chosen: &Self, other: &Self) -> Self {
+        let [own, chosen, other]: [[Block; 4]; 3] = [*self, *chosen, *other].map(bytemuck::cast);
+        bytemuck::cast::<[Block; 4], _>(from_fn(|block| own[block] & chosen[block] | other[block] & !chosen[block]))
     }
 
     /// This vector's bytes where the mask is set, and `other`'s elsewhere.
-    #[inline]
+    #[inline(always)]
     pub fn merge(&self, mask: Mask, other: &Self) -> Self {
-        let mut merged = *other;
-        for (index, (word, own)) in merged.lanes_mut::<u64>().iter_mut().zip(self.lanes::<u64>()).enumerate() {
-            let chosen = BYTES_OF_BITS[usize::from((mask.0 >> (8 * index)) as u8)];
-            *word = own & chosen | *word & !chosen;
-        }
-        merged
+        let words = mask.0.to_le_bytes().map(|bits| BYTES_OF_BITS[usize::from(bits)]);
+        self.select(&bytemuck::cast(words), other)
     }
 
     /// One bit for each lane, from its sign.
     #[inline]
     pub fn sign_bits(&self, width: Width, bytes: usize) -> u64 {
+        if width == Width::B8 {
+            return self.to_mask().0 & Mask::first(bytes).0;
+        }
         with_lane_type!(width, Lane => {
             let lanes = self.lanes::<Lane>()[..width.lanes(bytes)].iter().rev();
             lanes.fold(0, |bits, lane| bits << 1 | u64::from(lane >> (Lane::BITS - 1) != 0))
@@ -171,15 +194,17 @@ impl Vector {
     }
 }
 
-/// Each bit of the index spread over a byte.
-static BYTES_OF_BITS: [u64; 256] = {
+/// Each bit of the index, so many times over.
+const fn repeated_bits(times: u32) -> [u64; 256] {
     let (mut table, mut bits) = ([0; 256], 1_usize);
     while bits < 256 {
-        table[bits] = table[bits >> 1] << 8 | if bits & 1 == 1 { 0xff } else { 0 };
+        table[bits] = table[bits >> 1] << times | if bits & 1 == 1 { (1 << times) - 1 } else { 0 };
         bits += 1;
     }
     table
-};
+}
+
+static BYTES_OF_BITS: [u64; 256] = repeated_bits(8);
 
 /// One bit for each byte of a vector.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -206,13 +231,16 @@ impl Mask {
     /// From one bit for each lane, as in an AVX-512 mask.
     #[inline]
     pub fn from_lanes(bits: u64, width: Width) -> Self {
-        const SPREAD: [u64; 5] =
-            [0xffff_0000_ffff, 0x00ff_00ff_00ff_00ff, 0x0f0f_0f0f_0f0f_0f0f, 0x3333_3333_3333_3333, u64::MAX / 3];
-        let double = |bits: u64| {
-            let steps = SPREAD.iter().zip([16, 8, 4, 2, 1]);
-            3 * steps.fold(bits & 0xffff_ffff, |bits, (keep, shift)| (bits | bits << shift) & keep)
+        // No vector has more than 64 bytes, so the wider the lanes, the fewer bytes of `bits` count.
+        let spread = |table: &[u64; 256], bytes: usize| {
+            (0..bytes).fold(0, |mask, at| mask | table[usize::from((bits >> (8 * at)) as u8)] << (64 / bytes * at))
         };
-        Self((0..width as usize).fold(bits, |bits, _| double(bits)))
+        Self(match width {
+            Width::B8 => bits,
+            Width::B16 => spread(&const { repeated_bits(2) }, 4),
+            Width::B32 => spread(&const { repeated_bits(4) }, 2),
+            Width::B64 => spread(&BYTES_OF_BITS, 1),
+        })
     }
 
     #[inline]
@@ -230,6 +258,7 @@ mod tests {
         assert_eq!(Mask::from_lanes(0b101, Width::B32), Mask(0xf0f));
         assert_eq!(Mask::from_lanes(0x81, Width::B64), Mask(0xff00_0000_0000_00ff));
         assert_eq!(Mask::from_leaders(0b0110, Width::B16), Mask(0b1100));
+        assert_eq!(Mask::from_lanes(0x8000_0102, Width::B16), Mask(0xc000_0000_0003_000c));
         let mask = Mask(0x8000_0123_0000_ff01);
         assert_eq!(Vector::splat(Width::B8, 0xff).merge(mask, &Vector::ZERO).to_mask(), mask);
     }

@@ -1,6 +1,7 @@
 //! Drives Unicorn: decodes code before it runs, patches what Unicorn must not see, and records the trace.
 
 use super::guest::{Action, Call, Cpu, Decoded, Guest};
+use super::homes::Homes;
 use super::{Code, InstId, Memory, PAGE, Permission, STACK};
 use crate::{Error, Image, Observer, Step, Target, Trace};
 use llvm::mc::Flow;
@@ -49,9 +50,9 @@ pub(super) struct Engine<G> {
 impl<G: Guest> Engine<G> {
     pub(super) fn open(target: &Target, image: &Image) -> Result<Box<dyn Run>, Error> {
         let (unicorn, state) = G::open(target)?;
-        let handle = unicorn.get_handle();
+        let (handle, homes) = (unicorn.get_handle(), Homes::find(&unicorn, G::plain_registers()));
         let mut engine = Box::new(Self {
-            cpu: Cpu { state, unicorn, memory: Memory::new()?, skippable: 0, handle, accesses: Vec::new() },
+            cpu: Cpu { state, unicorn, memory: Memory::new()?, skippable: 0, handle, homes, accesses: Vec::new() },
             code: Code::new(target, image)?,
             actions: Vec::new(),
             steps: Vec::with_capacity(STRETCH),
@@ -74,38 +75,54 @@ impl<G: Guest> Engine<G> {
         Ok(engine)
     }
 
-    extern "C" fn hook(handle: *mut uc_engine, address: u64, _size: u32, engine: *mut Self) {
+    extern "C" fn hook(_: *mut uc_engine, address: u64, _size: u32, engine: *mut Self) {
         // SAFETY: `resume` holds no reference to the engine while Unicorn runs.
         let engine = unsafe { &mut *engine };
-        if engine.pause.is_none() {
-            match engine.step(address) {
-                Ok(()) => return,
-                Err(pause) => engine.pause = Some(pause),
-            }
+        let is_plain = engine.pause.is_none() & (engine.cpu.skippable == 0) & (engine.steps.len() < STRETCH);
+        match engine.code.id_at(address) {
+            Some(inst) if is_plain => engine.step(inst),
+            _ => engine.prepare_and_step(address),
         }
-        // Inside an IT block Unicorn forgets the request, so it is repeated until it holds.
-        unsafe { uc_emu_stop(handle) };
     }
 
-    #[inline]
-    fn step(&mut self, address: u64) -> Result<(), Pause> {
-        let inst = self.code.id_at(address).map_or_else(|| self.reach(address), Ok)?;
-        if self.cpu.skippable > 0 {
-            self.record_skipped(address);
+    #[inline(always)]
+    fn step(&mut self, inst: InstId) {
+        G::settle(&mut self.cpu);
+        let Some(action) = &self.actions[inst.0 as usize] else { return self.steps.push(Step { inst, accesses: 0 }) };
+        let before = self.cpu.accesses.len();
+        if let Err(error) = action(&mut self.cpu) {
+            self.stop(Pause::Failed(error));
         }
+        self.steps.push(Step { inst, accesses: (self.cpu.accesses.len() - before) as u32 });
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn prepare_and_step(&mut self, address: u64) {
+        // Inside an IT block Unicorn forgets a request to stop, so it is repeated until it holds.
+        match self.pause.take().map_or_else(|| self.prepare(address), Err) {
+            Ok(inst) => self.step(inst),
+            Err(pause) => self.stop(pause),
+        }
+    }
+
+    fn prepare(&mut self, address: u64) -> Result<InstId, Pause> {
+        let inst = self.code.id_at(address).map_or_else(|| self.reach(address), Ok)?;
+        self.record_skipped(address);
         if self.steps.len() >= STRETCH {
             self.flush(address).map_err(Pause::Failed)?;
         }
-        G::settle(&mut self.cpu);
-        let before = self.cpu.accesses.len();
-        let outcome = self.actions[inst.0 as usize].as_ref().map_or(Ok(()), |action| action(&mut self.cpu));
-        self.steps.push(Step { inst, accesses: (self.cpu.accesses.len() - before) as u32 });
-        outcome.map_err(Pause::Failed)
+        Ok(inst)
+    }
+
+    #[cold]
+    fn stop(&mut self, pause: Pause) {
+        self.pause = Some(pause);
+        unsafe { uc_emu_stop(self.cpu.handle) };
     }
 
     /// Decodes new code, and pauses only to have patches translated. A-profile Arm code needs none, which matters:
     /// Unicorn cannot stop in a block of Arm code that it translated straight after an IT block.
-    #[cold]
     fn reach(&mut self, address: u64) -> Result<InstId, Pause> {
         match self.discover(address, G::in_thumb(&self.cpu)).map_err(Pause::Failed)? {
             (inst, false) => Ok(inst),
@@ -114,7 +131,6 @@ impl<G: Guest> Engine<G> {
     }
 
     /// Adds to the trace the instructions of an IT block that were passed over on the way to `reached`.
-    #[cold]
     fn record_skipped(&mut self, reached: u64) {
         while self.cpu.skippable > 0 {
             self.cpu.skippable -= 1;
@@ -124,7 +140,6 @@ impl<G: Guest> Engine<G> {
         }
     }
 
-    #[cold]
     fn flush(&mut self, next: u64) -> Result<(), Error> {
         let observer = self.observer.expect("code runs only within a call");
         // SAFETY: `call` has the observer borrowed for as long as it is set.

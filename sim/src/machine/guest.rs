@@ -1,6 +1,8 @@
 //! What an instruction set gives the machine, and what its instructions work on.
 
 use super::Memory;
+use super::homes::Homes;
+use crate::lanes::{Mask, Vector};
 use crate::{Access, Error, Target};
 use llvm::mc::{Decoder, Inst};
 use unicorn_engine::{Unicorn, uc_engine, uc_reg_read, uc_reg_write};
@@ -8,6 +10,9 @@ use unicorn_engine::{Unicorn, uc_engine, uc_reg_read, uc_reg_write};
 /// An instruction set. The value holds the registers that Unicorn lacks.
 pub trait Guest: Sized + 'static {
     fn open(target: &Target) -> Result<(Unicorn<'static, ()>, Self), Error>;
+
+    /// Unicorn's registers that [`Cpu::at`] reaches, each with its size. The first lies before the others.
+    fn plain_registers() -> impl Iterator<Item = (i32, usize)>;
 
     /// Decides, once, how an instruction runs; `None` if nothing is known to get it right.
     /// Straight-line code arrives in order.
@@ -79,10 +84,24 @@ pub struct Cpu<G> {
     /// How many of the next instructions lie in an IT block, where Unicorn calls no hook if the condition fails.
     pub skippable: u8,
     pub(super) handle: *mut uc_engine,
+    pub(super) homes: Homes,
     pub(super) accesses: Vec<Access>,
 }
 
 impl<G> Cpu<G> {
+    /// One of [`Guest::plain_registers`], as a type that fits in Unicorn's room for it.
+    #[inline(always)]
+    pub fn at<T: bytemuck::Pod>(&self, register: impl Into<i32>) -> &T {
+        // SAFETY: Unicorn does not run while the CPU is borrowed, and a home is aligned to its register's size.
+        unsafe { self.homes.of(register.into()).cast().as_ref() }
+    }
+
+    #[inline(always)]
+    pub fn at_mut<T: bytemuck::Pod>(&mut self, register: impl Into<i32>) -> &mut T {
+        // SAFETY: as for `at`.
+        unsafe { self.homes.of(register.into()).cast().as_mut() }
+    }
+
     /// Reads one of Unicorn's registers of up to 64 bits.
     #[inline]
     pub fn get(&self, register: impl Into<i32>) -> u64 {
@@ -119,36 +138,49 @@ impl<G> Cpu<G> {
 
     #[inline]
     pub fn load(&mut self, address: u64, into: &mut [u8]) -> Result<(), Error> {
-        into.copy_from_slice(self.memory.read(address, into.len())?);
+        copy(into, self.memory.read(address, into.len())?);
         self.record(address, into.len(), false);
         Ok(())
     }
 
     #[inline]
     pub fn store(&mut self, address: u64, from: &[u8]) -> Result<(), Error> {
-        self.memory.write(address, from.len())?.copy_from_slice(from);
+        copy(self.memory.write(address, from.len())?, from);
         self.record(address, from.len(), true);
         Ok(())
     }
 
-    /// Loads the bytes whose bit is set in `active`, of at most 64. The others cannot fault, and become zero.
+    /// Loads `size` bytes, or with a mask those of them whose bit is set. The others cannot fault, and become zero.
+    #[inline(always)]
+    pub fn load_vector(&mut self, address: u64, size: usize, mask: Option<u64>) -> Result<Vector, Error> {
+        let whole = Access::plain(address, size, false);
+        let access = Access { active: mask.unwrap_or(u64::MAX) & whole.active, masked: mask.is_some(), ..whole };
+        self.accesses.push(access);
+        // Whole blocks are read and then masked: the host stalls on a vector that was put together from smaller stores.
+        if access.active == whole.active {
+            self.memory.check(address, size, false)?;
+            return Ok(self.memory.peek(address).truncated(size));
+        }
+        for run in runs(access.active) {
+            self.memory.check(address.wrapping_add(run.start as u64), run.len(), false)?;
+        }
+        Ok(self.memory.peek(address).merge(Mask(access.active), &Vector::ZERO))
+    }
+
+    /// [`Self::load_vector`] into part of a vector.
     #[inline]
     pub fn load_masked(&mut self, address: u64, active: u64, into: &mut [u8]) -> Result<(), Error> {
-        let active = self.record_masked(address, active, into.len(), false);
-        into.fill(0);
-        for run in runs(active) {
-            let at = address.wrapping_add(run.start as u64);
-            into[run.clone()].copy_from_slice(self.memory.read(at, run.len())?);
-        }
+        copy(into, &self.load_vector(address, into.len(), Some(active))?.0[..into.len()]);
         Ok(())
     }
 
     /// Stores the bytes whose bit is set in `active`, of at most 64. The others cannot fault.
     #[inline]
     pub fn store_masked(&mut self, address: u64, active: u64, from: &[u8]) -> Result<(), Error> {
-        for run in runs(self.record_masked(address, active, from.len(), true)) {
-            let at = address.wrapping_add(run.start as u64);
-            self.memory.write(at, run.len())?.copy_from_slice(&from[run]);
+        let whole = Access::plain(address, from.len(), true);
+        self.accesses.push(Access { active: active & whole.active, masked: true, ..whole });
+        for run in runs(active & whole.active) {
+            copy(self.memory.write(address.wrapping_add(run.start as u64), run.len())?, &from[run]);
         }
         Ok(())
     }
@@ -161,13 +193,17 @@ impl<G> Cpu<G> {
         }
         self.accesses.push(Access::plain(address, size, store));
     }
+}
 
-    #[inline]
-    fn record_masked(&mut self, address: u64, active: u64, size: usize, store: bool) -> u64 {
-        let whole = Access::plain(address, size, store);
-        let access = Access { active: active & whole.active, masked: true, ..whole };
-        self.accesses.push(access);
-        access.active
+/// The usual sizes take no call.
+#[inline(always)]
+fn copy(into: &mut [u8], from: &[u8]) {
+    match from.len() {
+        4 => into[..4].copy_from_slice(from),
+        8 => into[..8].copy_from_slice(from),
+        16 => into[..16].copy_from_slice(from),
+        64 => into[..64].copy_from_slice(from),
+        _ => into.copy_from_slice(from),
     }
 }
 

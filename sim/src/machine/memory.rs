@@ -1,4 +1,5 @@
 use crate::Error;
+use crate::lanes::Vector;
 use memmap2::{MmapMut, MmapOptions};
 use std::ops::Range;
 
@@ -58,8 +59,24 @@ impl Memory {
         self.check(address, size, true).map(|range| &mut self.bytes[range])
     }
 
-    #[inline]
+    /// What lies from an address on, whether or not the guest may read it.
+    #[inline(always)]
+    pub(super) fn peek(&self, address: u64) -> Vector {
+        let bytes = self.bytes.get(address as usize..).and_then(<[u8]>::first_chunk);
+        bytes.map_or(Vector::ZERO, |bytes| Vector(*bytes))
+    }
+
+    #[inline(always)]
     pub(super) fn check(&self, address: u64, size: usize, store: bool) -> Result<Range<usize>, Error> {
+        let is_writable = self.pages.get((address / PAGE) as usize) == Some(&(Permission::Write as u8));
+        if is_writable && size as u64 <= PAGE - address % PAGE {
+            return Ok(address as usize..address as usize + size);
+        }
+        self.check_each_page(address, size, store)
+    }
+
+    #[inline(never)]
+    fn check_each_page(&self, address: u64, size: usize, store: bool) -> Result<Range<usize>, Error> {
         let (mut at, end) = (address, address.saturating_add(size as u64));
         loop {
             let page = self.pages.get((at / PAGE) as usize).copied().unwrap_or(0);

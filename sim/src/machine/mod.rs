@@ -3,6 +3,7 @@
 mod code;
 mod engine;
 pub(crate) mod guest;
+mod homes;
 mod memory;
 
 pub use code::{Code, InstId};

@@ -10,6 +10,7 @@ mod op;
 mod pipeline;
 mod profile;
 mod registers;
+mod slots;
 
 pub(crate) use costs::Costs;
 pub use costs::{TableRow, reciprocal_throughputs, table};
@@ -20,7 +21,7 @@ use crate::{Access, Code, Error, InstId, Observer, Trace};
 use event::Event;
 use op::Op;
 use pipeline::State;
-use registers::Slots;
+use slots::Slots;
 use std::sync::Arc;
 
 /// Times the runs of one [`crate::Machine`], one after another, as if they were a single run.
@@ -28,14 +29,14 @@ pub struct Timer {
     costs: Arc<Costs>,
     slots: Slots,
     /// By [`InstId`], once executed.
-    ops: Vec<Option<Op>>,
-    state: State,
+    ops: Vec<Option<Box<Op>>>,
+    state: Box<State>,
 }
 
 impl Timer {
     pub fn new(core: &Core) -> Self {
         let costs = core.costs().expect("a user's core is checked as it is read, and the built-in ones by a test");
-        Self { costs: costs.clone(), slots: Slots::default(), ops: Vec::new(), state: State::new(costs) }
+        Self { costs: costs.clone(), slots: Slots::default(), ops: Vec::new(), state: Box::new(State::new(costs)) }
     }
 
     /// When the last instruction seen retires.
@@ -50,12 +51,26 @@ impl Timer {
         }
     }
 
-    /// Times a trace, and keeps what happened to each instruction.
-    fn record(&mut self, code: &Code, trace: Trace, events: &mut Vec<Event>) -> Result<(), Error> {
-        self.walk(code, trace, |state, id, op, accesses, next| events.push(state.run(id, op, accesses, next)))
+    /// Times a trace, and tells what happened to each instruction.
+    #[inline(always)]
+    fn time(&mut self, code: &Code, trace: Trace, mut tell: impl FnMut(Event)) -> Result<(), Error> {
+        match self.costs.pipeline.in_order() {
+            true => self.walk(
+                code,
+                trace,
+                #[inline(always)]
+                |state, id, op, accesses, next| tell(state.run::<true>(id, op, accesses, next)),
+            ),
+            false => self.walk(
+                code,
+                trace,
+                #[inline(always)]
+                |state, id, op, accesses, next| tell(state.run::<false>(id, op, accesses, next)),
+            ),
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     fn walk(
         &mut self,
         code: &Code,
@@ -63,29 +78,43 @@ impl Timer {
         mut visit: impl FnMut(&mut State, InstId, &Op, &[Access], u64),
     ) -> Result<(), Error> {
         self.ops.resize_with(code.len(), || None);
-        let mut rest = trace.accesses;
-        for (index, step) in trace.steps.iter().enumerate() {
-            let op = match &mut self.ops[step.inst.0 as usize] {
-                Some(op) => op,
-                unseen => unseen.insert(Op::new(&self.costs, &mut self.slots, code, step.inst)?),
-            };
-            let next = match trace.steps.get(index + 1) {
-                _ if op.branch.is_none() => op.end,
-                Some(next) => code.inst(next.inst).address,
-                None => trace.next,
-            };
-            let (accesses, later) = rest.split_at(step.accesses as usize);
-            rest = later;
-            visit(&mut self.state, step.inst, op, accesses, next);
+        let (mut steps, mut accesses) = (trace.steps, trace.accesses);
+        loop {
+            // The inner loop borrows nothing that resolving changes, so the compiler keeps more in registers.
+            let (ops, state) = (&self.ops[..], &mut *self.state);
+            while let [step, later @ ..] = steps
+                && let Some(op) = &ops[step.inst.0 as usize]
+            {
+                let next = match op.branch {
+                    None => 0,
+                    Some(_) => later.first().map_or(trace.next, |next| code.inst(next.inst).address),
+                };
+                let own;
+                (steps, (own, accesses)) = (later, accesses.split_at(step.accesses as usize));
+                visit(state, step.inst, op, own, next);
+            }
+            let Some(unseen) = steps.first() else { return Ok(()) };
+            self.resolve(code, unseen.inst)?;
         }
+    }
+
+    #[cold]
+    fn resolve(&mut self, code: &Code, id: InstId) -> Result<(), Error> {
+        let op = Op::new(&self.costs, &mut self.slots, code, id)?;
+        for split in self.slots.splits.drain(..) {
+            self.state.split(split);
+            self.ops.iter_mut().flatten().for_each(|op| op.split(split));
+        }
+        self.ops[id.0 as usize] = Some(Box::new(op));
         Ok(())
     }
 }
 
 impl Observer for Timer {
     fn observe(&mut self, code: &Code, trace: Trace) -> Result<(), Error> {
-        self.walk(code, trace, |state, id, op, accesses, next| {
-            state.run(id, op, accesses, next);
-        })
+        crate::host::tuned(
+            #[inline(always)]
+            || self.time(code, trace, drop),
+        )
     }
 }

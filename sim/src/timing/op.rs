@@ -2,8 +2,10 @@
 
 use super::costs::{Cost, Costs, Use};
 use super::event::Event;
-use super::registers::{File, Input, Output, Registers, Slots, address_spelling, file};
+use super::registers::{File, Input, Output, Registers, address_spelling, file};
+use super::slots::{Slots, Split, UNWRITTEN};
 use crate::{Code, Error, InstId, Isa};
+use itertools::Itertools;
 use llvm::mc::{Flow, Inst};
 
 #[derive(Clone, Copy, Debug)]
@@ -16,10 +18,32 @@ pub struct Read {
 
 impl Read {
     /// When its instruction can start, given when the value is ready.
-    #[inline]
+    #[inline(always)]
     pub fn needed_at(&self, ready: u64, kind: u64) -> u64 {
         let advance = if self.kinds & kind == 0 { 0 } else { self.advance };
         ready.saturating_add_signed(-i64::from(advance))
+    }
+}
+
+/// The inputs of one part of an instruction.
+#[derive(Debug, Default)]
+pub struct Reads {
+    /// The first few that are needed at the start, and then [`UNWRITTEN`]. Reading these takes no branch.
+    pub prompt: [u8; 3],
+    pub others: Vec<Read>,
+}
+
+impl Reads {
+    fn push(&mut self, read: Read) {
+        let is_prompt = read.advance == 0 || read.kinds == 0;
+        match self.prompt.iter_mut().find(|slot| **slot == UNWRITTEN || **slot == read.slot) {
+            Some(slot) if is_prompt => *slot = read.slot,
+            _ => self.others.push(read),
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Read> {
+        self.prompt.iter().map(|&slot| Read { slot, advance: 0, kinds: 0 }).chain(self.others.iter().copied())
     }
 }
 
@@ -34,7 +58,7 @@ pub struct Write {
 }
 
 impl Write {
-    #[inline]
+    #[inline(always)]
     pub fn ready_at(&self, event: &Event) -> u64 {
         (if self.writeback { event.accessed + 1 } else { event.completed }) - u64::from(self.early)
     }
@@ -71,10 +95,23 @@ pub struct Route {
     pub ports: u32,
 }
 
+/// Besides the window, what an instruction holds from dispatch until it retires.
+#[derive(Clone, Copy, Debug)]
+pub enum Buffer {
+    IntegerRegister,
+    VectorRegister,
+    MaskRegister,
+    Load,
+}
+
 #[derive(Debug)]
 pub struct Op {
     pub address: u64,
     pub end: u64,
+    /// The fetch block of its last byte.
+    pub block: u64,
+    /// A zero-overhead loop end is not fetched at all.
+    pub is_fetched: bool,
     pub branch: Option<Branch>,
     pub micro_ops: u16,
     pub begins_group: bool,
@@ -83,8 +120,9 @@ pub struct Op {
     pub load_latency: u16,
     pub loads: bool,
     pub stores: bool,
-    /// How many registers it takes from the integer, vector and mask files.
-    pub renames: [u8; 3],
+    /// Whether it has an address to work out.
+    pub accesses: bool,
+    pub buffers: Box<[Buffer]>,
     /// The schedulers in which its access and its operation wait.
     pub address_scheduler: Option<Route>,
     pub scheduler: Option<Route>,
@@ -92,9 +130,9 @@ pub struct Op {
     pub forward_delay: u32,
     /// Equal for accesses between which memory renaming works; 0 if it cannot.
     pub spelling: u64,
-    pub address_reads: Box<[Read]>,
-    pub reads: Box<[Read]>,
-    pub writes: Box<[Write]>,
+    pub address_reads: Reads,
+    pub reads: Reads,
+    pub writes: Vec<Write>,
     pub address_uses: Box<[Use]>,
     pub uses: Box<[Use]>,
 }
@@ -108,15 +146,18 @@ impl Op {
             instruction: format!("{} ({})", code.text(id), inst.name()),
         })?;
         let registers = Registers::of(isa, decoder, inst);
-        let mut reads = |address: bool| -> Box<[Read]> {
-            let inputs = registers.inputs.iter().filter(|input| input.address == address && !cost.independent);
-            let reads = inputs.flat_map(|input| {
-                let (advance, kinds) = advance(&cost, &registers, input);
-                slots.of(isa, decoder, input.register).into_iter().map(move |slot| Read { slot, advance, kinds })
-            });
-            reads.collect()
-        };
-        let (address_reads, reads) = (reads(true), reads(false));
+        // Slots that the instruction splits must be split before any is handed out.
+        let named = registers.inputs.iter().map(|input| input.register);
+        for register in named.chain(registers.outputs.iter().map(|output| output.register)) {
+            slots.of(isa, decoder, register);
+        }
+        let (mut address_reads, mut reads) = (Reads::default(), Reads::default());
+        for input in registers.inputs.iter().filter(|_| !cost.independent) {
+            let (advance, kinds) = advance(&cost, &registers, input);
+            for slot in slots.of(isa, decoder, input.register) {
+                if input.address { &mut address_reads } else { &mut reads }.push(Read { slot, advance, kinds });
+            }
+        }
 
         // The second of a fused pair pays for both, and has the first's result at once.
         let partner =
@@ -127,7 +168,7 @@ impl Op {
             cost.uses.clear();
         }
         let mut writes = Vec::new();
-        let mut renames = [0; 3];
+        let mut buffers = Vec::from_iter(inst.opcode.may_load.then_some(Buffer::Load));
         for output in &registers.outputs {
             let (mut early, kind) = result(&cost, output);
             if passed.inputs.iter().any(|input| input.register == output.register) {
@@ -138,10 +179,13 @@ impl Op {
                 early = (isa == Isa::Arm && own.is_some_and(|own| own.latency == 0)).into();
             }
             let parts = slots.of(isa, decoder, output.register);
-            let file = file(isa, output.register);
-            if !parts.is_empty() && file != File::Flags && cost.latency.max(cost.load_latency) > 0 {
-                renames[file as usize] += 1;
-            }
+            let renamed = match file(isa, output.register) {
+                File::Integer => Some(Buffer::IntegerRegister),
+                File::Vector => Some(Buffer::VectorRegister),
+                File::Mask => Some(Buffer::MaskRegister),
+                File::Flags => None,
+            };
+            buffers.extend(renamed.filter(|_| !parts.is_empty() && cost.latency.max(cost.load_latency) > 0));
             writes.extend(parts.into_iter().map(|slot| Write { slot, writeback: output.writeback, early, kind }));
         }
 
@@ -149,11 +193,13 @@ impl Op {
         let integer = |register| matches!(file(isa, register), File::Integer | File::Flags);
         let scalar = registers.inputs.iter().all(|input| integer(input.register))
             && registers.outputs.iter().all(|output| integer(output.register));
+        let branch = branch_kind(isa, inst, &cost, &registers);
         Ok(Self {
             address: inst.address,
             end: inst.end(),
-            branch: branch_kind(isa, inst, &cost, &registers)
-                .map(|kind| Branch { kind, taken_cycles: cost.taken_cycles }),
+            block: (inst.end() - 1) / u64::from(costs.pipeline.fetch_block),
+            is_fetched: branch != Some(BranchKind::LoopEnd),
+            branch: branch.map(|kind| Branch { kind, taken_cycles: cost.taken_cycles }),
             micro_ops: cost.micro_ops,
             begins_group: cost.begins_group,
             ends_group: cost.ends_group,
@@ -161,7 +207,8 @@ impl Op {
             load_latency: cost.load_latency,
             loads: inst.opcode.may_load,
             stores: inst.opcode.may_store,
-            renames,
+            accesses: inst.opcode.may_load || inst.opcode.may_store || !cost.address_uses.is_empty(),
+            buffers: buffers.into(),
             address_scheduler,
             scheduler,
             forward_delay: u32::from(costs.pipeline.forward_delay)
@@ -169,10 +216,20 @@ impl Op {
             spelling: if scalar && costs.pipeline.memory_renaming { address_spelling(decoder, inst) } else { 0 },
             address_reads,
             reads,
-            writes: writes.into(),
+            writes,
             address_uses: cost.address_uses[..].into(),
             uses: cost.uses[..].into(),
         })
+    }
+
+    /// Makes it read and write both halves of a slot that has been split.
+    pub fn split(&mut self, Split { old, new }: Split) {
+        for reads in [&mut self.address_reads, &mut self.reads] {
+            let halves = reads.iter().filter(|read| read.slot == old).collect_vec();
+            halves.into_iter().for_each(|read| reads.push(Read { slot: new, ..read }));
+        }
+        let halves = self.writes.iter().filter(|write| write.slot == old).map(|write| Write { slot: new, ..*write });
+        self.writes.extend(halves.collect_vec());
     }
 }
 

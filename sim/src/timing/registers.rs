@@ -2,17 +2,10 @@
 
 use crate::Isa;
 use llvm::mc::{Decoder, Inst, Operand, OperandInfo, Register};
-use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 /// LLVM's `MCOI::OPERAND_MEMORY`.
 const MEMORY_OPERAND: u8 = 3;
-
-/// Constants, and state that loops do not pass values through.
-const UNTRACKED: [&str; 22] = [
-    "RIP", "IP", "SSP", "MXCSR", "FPCW", "FPSW", "DF", "FS", "GS", "WZR", "XZR", "FPCR", "FPSR", "FPMR", "VG", "FFR",
-    "PC", "ZR", "FPSCR", "FPSCR_RM", "ITSTATE", "EIZ",
-];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum File {
@@ -145,30 +138,4 @@ pub fn address_spelling(decoder: &Decoder, inst: &Inst) -> u64 {
         Operand::Immediate(value) => value as u64,
     };
     parts.fold(0, |hash: u64, (_, operand)| hash.wrapping_mul(1_000_003).wrapping_add(number(operand))) << 1 | 1
-}
-
-/// Gives the parts of registers small numbers, so that overlapping registers share some.
-#[derive(Default)]
-pub struct Slots(FxHashMap<&'static str, u8>);
-
-impl Slots {
-    pub fn of(&mut self, isa: Isa, decoder: &Decoder, register: Register) -> SmallVec<[u8; 4]> {
-        let mut slots = SmallVec::new();
-        for part in decoder.register_parts(register.id).iter().filter(|part| !UNTRACKED.contains(&part.name)) {
-            let name = match (isa, part.name) {
-                (Isa::X86, "AH") => "AL",
-                (Isa::X86, "BH") => "BL",
-                (Isa::X86, "CH") => "CL",
-                (Isa::X86, "DH") => "DL",
-                (Isa::Arm, "P0") => "VPR",
-                (_, name) => name,
-            };
-            let next = u8::try_from(self.0.len()).expect("no instruction set has 256 separate registers");
-            let slot = *self.0.entry(name).or_insert(next);
-            if !slots.contains(&slot) {
-                slots.push(slot);
-            }
-        }
-        slots
-    }
 }

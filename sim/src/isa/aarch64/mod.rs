@@ -8,12 +8,13 @@ mod system;
 
 pub use registers::AArch64;
 
+use crate::lanes::Vector;
 use crate::machine::guest::{Call, Cpu, Decoded, Guest, Route};
 use crate::{Coverage, Error, Target};
 use llvm::mc::Decoder;
-use registers::{Gpr, vectors_among};
+use registers::{Gpr, vector_id, vectors_among};
 use std::collections::BTreeMap;
-use unicorn_engine::{Arch, Arm64CpuModel, Mode, RegisterARM64, Unicorn};
+use unicorn_engine::{Arch, Arm64CpuModel, MemType, Mode, Prot, RegisterARM64, TlbEntry, TlbType, Unicorn};
 
 type Core = Cpu<AArch64>;
 
@@ -41,7 +42,16 @@ impl Guest for AArch64 {
         let mut unicorn = Unicorn::new(Arch::ARM64, Mode::LITTLE_ENDIAN)?;
         unicorn.ctl_set_cpu_model(Arm64CpuModel::MAX as i32)?;
         unicorn.reg_write(RegisterARM64::CPACR_EL1, ENABLE_SIMD)?;
+        // Otherwise Unicorn takes every page for code, and sends each store down its slow path.
+        unicorn.ctl_set_tlb_type(TlbType::VIRTUAL)?;
+        unicorn.add_tlb_hook(1, 0, |_, paddr, access| {
+            Some(TlbEntry { paddr, perms: if access == MemType::FETCH { Prot::ALL } else { Prot::READ | Prot::WRITE } })
+        })?;
         Ok((unicorn, Self::new(vector_bytes(target)?)))
+    }
+
+    fn plain_registers() -> impl Iterator<Item = (i32, usize)> {
+        (0..32).map(|number| (Gpr::x_or_sp(number).0, 8)).chain((0..32).map(|number| (vector_id(number), 16)))
     }
 
     fn route(&mut self, Decoded { inst, bytes, decoder, .. }: Decoded) -> Option<Route<Self>> {
@@ -52,37 +62,34 @@ impl Guest for AArch64 {
         if atomic::is_signed_bound(word) {
             return Some(atomic::route(word));
         }
-        let used = vectors_among(&inst.operands);
         if RUN_BY_UNICORN.with(|known| known.decode(bytes, 0)).is_none() {
             RUN_HERE.with(|known| known.decode(bytes, 0))?;
-            let action = sve::action(&decoder.print(inst), self.bytes)?;
-            let action = move |cpu: &mut Core| {
-                cpu.fetch_vectors(used);
-                action(cpu)
-            };
-            return Some(Route::instead(Box::new(action), &NOP));
+            return Some(Route::instead(sve::action(&decoder.print(inst), self.bytes)?, &NOP));
         }
         let transfer = if access::contains(word) { Some(access::decode(word, inst.address)?) } else { None };
-        if used == 0 && transfer.is_none() {
+        let written = if self.bytes > 16 { vectors_among(&inst.operands[..inst.opcode.definitions]) } else { 0 };
+        if written == 0 && transfer.is_none() {
             return Some(Route::unicorn());
         }
-        let written = vectors_among(&inst.operands[..inst.opcode.definitions]);
         Some(Route::before(move |cpu: &mut Core| {
-            cpu.lend_vectors(used, written);
+            cpu.clear_past_neon(written);
             transfer.as_ref().map_or(Ok(()), |transfer| transfer.note(cpu))
         }))
     }
 
     fn enter(cpu: &mut Core, call: &Call) -> Result<(), Error> {
         cpu.state = Self::new(cpu.state.bytes);
+        (0..32).for_each(|number| cpu.set_z(number, Vector::ZERO));
         for number in 0..30 {
             Gpr::x(number).set(cpu, call.arguments.get(number as usize).copied().unwrap_or(0));
         }
         cpu.set(RegisterARM64::SP, call.stack);
         cpu.set(RegisterARM64::LR, call.return_address);
         cpu.set(RegisterARM64::TPIDR_EL0, call.thread_pointer);
-        for register in [RegisterARM64::NZCV, RegisterARM64::FPCR, RegisterARM64::FPSR] {
-            cpu.set(register, 0);
+        // Unicorn uses the host's floating point only once some result has been inexact, as in any real program.
+        const INEXACT: u64 = 1 << 4;
+        for (register, value) in [(RegisterARM64::NZCV, 0), (RegisterARM64::FPCR, 0), (RegisterARM64::FPSR, INEXACT)] {
+            cpu.set(register, value);
         }
         Ok(())
     }

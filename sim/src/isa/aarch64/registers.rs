@@ -6,19 +6,14 @@ use crate::lanes::float::Rules;
 use llvm::mc::Operand;
 use unicorn_engine::RegisterARM64;
 
-/// The low 128 bits of each Z register are also Unicorn's V register. They are copied only when the other side
-/// needs them.
 pub struct AArch64 {
     /// The length of a Z register.
     pub(super) bytes: usize,
-    z: [Vector; 32],
     /// One bit for each byte of a Z register, and zero past them.
     pub(super) p: [u64; 16],
     pub(super) first_fault: u64,
     /// What FPCR asks for.
     pub(super) rules: Rules,
-    newer_here: VectorSet,
-    newer_in_unicorn: VectorSet,
 }
 
 /// One bit for each vector register.
@@ -26,48 +21,30 @@ pub type VectorSet = u32;
 
 impl AArch64 {
     pub(super) fn new(bytes: usize) -> Self {
-        Self {
-            bytes,
-            z: [Vector::ZERO; 32],
-            p: [0; 16],
-            first_fault: 0,
-            rules: Rules::ARM,
-            newer_here: VectorSet::MAX,
-            newer_in_unicorn: 0,
-        }
-    }
-
-    /// Up to date only after [`Core::fetch_vectors`].
-    #[inline]
-    pub(super) fn z(&self, number: usize) -> &Vector {
-        &self.z[number % 32]
-    }
-
-    #[inline]
-    pub(super) fn set_z(&mut self, number: usize, value: Vector) {
-        self.z[number % 32] = value;
-        self.newer_here |= 1 << (number % 32);
+        Self { bytes, p: [0; 16], first_fault: 0, rules: Rules::ARM }
     }
 }
 
+pub fn vector_id(number: usize) -> i32 {
+    RegisterARM64::Q0 as i32 + (number % 32) as i32
+}
+
 impl Core {
-    /// Prepares for an instruction that runs here. What Unicorn wrote clears the rest of its Z register.
-    #[inline]
-    pub(super) fn fetch_vectors(&mut self, used: VectorSet) {
-        for number in members(used & self.state.newer_in_unicorn) {
-            self.state.z[number] = Vector::from_low(self.get_wide(RegisterARM64::Q0 as i32 + number as i32));
-        }
-        self.state.newer_in_unicorn &= !used;
+    /// Unicorn has room for a whole Z register behind each V register, and with SVE off it leaves that room alone.
+    #[inline(always)]
+    pub(super) fn z(&self, number: usize) -> &Vector {
+        self.at(vector_id(number))
     }
 
-    /// Prepares for an instruction that Unicorn runs. `used` includes `written`.
+    #[inline(always)]
+    pub(super) fn set_z(&mut self, number: usize, value: Vector) {
+        *self.at_mut(vector_id(number)) = value;
+    }
+
+    /// What writes a V register clears the rest of its Z register.
     #[inline]
-    pub(super) fn lend_vectors(&mut self, used: VectorSet, written: VectorSet) {
-        for number in members(used & self.state.newer_here) {
-            self.set_wide(RegisterARM64::Q0 as i32 + number as i32, self.state.z[number].low());
-        }
-        self.state.newer_here &= !used;
-        self.state.newer_in_unicorn |= written;
+    pub(super) fn clear_past_neon(&mut self, written: VectorSet) {
+        members(written).for_each(|number| self.at_mut::<Vector>(vector_id(number)).0[16..].fill(0));
     }
 
     /// Sets N, Z, C and V.
@@ -102,7 +79,7 @@ pub fn vectors_among(operands: &[Operand]) -> VectorSet {
 
 /// A general register, by Unicorn's id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Gpr(i32);
+pub struct Gpr(pub(super) i32);
 
 impl Gpr {
     pub const ZERO: Self = Self(RegisterARM64::XZR as i32);
@@ -124,13 +101,13 @@ impl Gpr {
 
     #[inline]
     pub fn get(self, cpu: &Core) -> u64 {
-        if self == Self::ZERO { 0 } else { cpu.get(self.0) }
+        if self == Self::ZERO { 0 } else { *cpu.at(self.0) }
     }
 
     #[inline]
     pub fn set(self, cpu: &mut Core, value: u64) {
         if self != Self::ZERO {
-            cpu.set(self.0, value);
+            *cpu.at_mut(self.0) = value;
         }
     }
 }

@@ -47,6 +47,10 @@ impl Guest for Arm {
         Ok((unicorn, Self::new(target)))
     }
 
+    fn plain_registers() -> impl Iterator<Item = (i32, usize)> {
+        registers::plain()
+    }
+
     fn route(&mut self, decoded: Decoded) -> Option<Route<Self>> {
         if self.m_profile && !decoded.thumb {
             return Some(Route::before(|_| {

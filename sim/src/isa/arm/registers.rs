@@ -1,7 +1,14 @@
 //! Unicorn's registers, by their names in assembly.
 
 use super::Core;
+use crate::lanes::{Block, Vector};
 use unicorn_engine::RegisterARM;
+
+/// The general-purpose and Q registers, with their sizes.
+pub fn plain() -> impl Iterator<Item = (i32, usize)> {
+    let general = (0..13).map(Gpr::numbered).chain([Gpr::SP, Gpr::LR]).map(|register| (register.0, 4));
+    general.chain((0..16).map(|number| (RegisterARM::Q0 as i32 + number, 16)))
+}
 
 /// A general-purpose register other than the PC, or the zero register.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,13 +34,13 @@ impl Gpr {
 
     #[inline]
     pub fn get(self, cpu: &Core) -> u32 {
-        if self == Self::ZERO { 0 } else { cpu.get(self.0) as u32 }
+        if self == Self::ZERO { 0 } else { *cpu.at(self.0) }
     }
 
     #[inline]
     pub fn set(self, cpu: &mut Core, value: u32) {
         if self != Self::ZERO {
-            cpu.set(self.0, value.into());
+            *cpu.at_mut(self.0) = value;
         }
     }
 }
@@ -78,6 +85,17 @@ impl Fp {
     #[inline]
     pub fn set(self, cpu: &mut Core, value: u128) {
         cpu.set_wide(self.0, value);
+    }
+
+    /// For a Q register only.
+    #[inline(always)]
+    pub fn vector(self, cpu: &Core) -> Vector {
+        Vector::from_block(*cpu.at(self.0))
+    }
+
+    #[inline(always)]
+    pub fn set_vector(self, cpu: &mut Core, value: &Vector) {
+        *cpu.at_mut::<Block>(self.0) = value.lanes()[0];
     }
 }
 

@@ -63,7 +63,7 @@ pub fn action(form: &Form) -> Option<Action<X86>> {
         let a = read(cpu, &first, width)?;
         let b = if binary { read(cpu, &last, width)? } else { immediate };
         let (value, carry) = compute(a, b, width.bits());
-        cpu.set(result, value & width.ones());
+        *cpu.at_mut(result) = value & width.ones();
         if let Some(carry) = carry {
             let zero = flag::when(value & width.ones() == 0, flag::ZERO);
             let sign = flag::when(value & width.sign_bit() != 0, flag::SIGN);
@@ -76,7 +76,7 @@ pub fn action(form: &Form) -> Option<Action<X86>> {
 pub fn read(cpu: &mut Cpu<X86>, place: &Place, width: Width) -> Result<u64, Error> {
     let mut bytes = [0; 8];
     match place {
-        Place::General(register) => return Ok(cpu.get(*register) & width.ones()),
+        Place::General(register) => return Ok(cpu.at::<u64>(*register) & width.ones()),
         Place::Memory(address) => cpu.load(address.resolve(cpu), &mut bytes[..width.bytes()])?,
         _ => unreachable!("a scalar instruction reads a general register or memory"),
     }

@@ -71,12 +71,12 @@ impl Address {
 
     #[inline]
     pub fn resolve(&self, cpu: &Cpu<X86>) -> u64 {
-        self.indexed(cpu, self.base(cpu), self.index.map_or(0, |index| cpu.get(index)))
+        self.indexed(cpu, self.base(cpu), self.index.map_or(0, |index| *cpu.at(index)))
     }
 
     #[inline]
     pub fn base(&self, cpu: &Cpu<X86>) -> u64 {
-        self.base.map_or(0, |base| cpu.get(base)).wrapping_add(self.displacement)
+        self.base.map_or(0, |base| *cpu.at::<u64>(base)).wrapping_add(self.displacement)
     }
 
     #[inline]

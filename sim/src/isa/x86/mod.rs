@@ -83,6 +83,10 @@ impl Guest for X86 {
         Ok((Unicorn::new(Arch::X86, Mode::MODE_64)?, Self::new(target)))
     }
 
+    fn plain_registers() -> impl Iterator<Item = (i32, usize)> {
+        form::GENERAL_REGISTERS.into_iter().map(|register| (register.into(), 8))
+    }
+
     fn route(&mut self, decoded: Decoded) -> Option<Route<Self>> {
         let form = Form::new(decoded)?;
         let action: Action<Self> = match self.features.missing(decoded.decoder, decoded.inst.opcode) {
@@ -124,11 +128,17 @@ impl Guest for X86 {
         cpu.get(Reg::RAX)
     }
 
-    #[inline]
+    #[inline(always)]
     fn settle(cpu: &mut Cpu<Self>) {
-        if cpu.state.deferred.is_none() {
-            return;
+        if cpu.state.deferred.is_some() {
+            Self::finish_flags(cpu);
         }
+    }
+}
+
+impl X86 {
+    #[inline(never)]
+    fn finish_flags(cpu: &mut Cpu<Self>) {
         let before = cpu.get(Reg::RFLAGS);
         let flags = match cpu.state.deferred.take() {
             Some(Deferred::Flags(flags)) => before & flag::DIRECTION | flags,

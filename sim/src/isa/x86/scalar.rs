@@ -101,7 +101,7 @@ fn stack(operand: Option<Address>, pointer: Reg, push: bool) -> Route<X86> {
         if let Some(operand) = &operand {
             cpu.note(operand.resolve(cpu), 8, false)?;
         }
-        cpu.note(cpu.get(pointer).wrapping_sub(if push { 8 } else { 0 }), 8, push)
+        cpu.note(cpu.at::<u64>(pointer).wrapping_sub(if push { 8 } else { 0 }), 8, push)
     })
 }
 

@@ -11,6 +11,8 @@ struct Level {
     /// Each set's lines, most recently used first, as twice the line's number plus 1 if it is dirty.
     /// Line 0 is never mapped, so 0 is an empty way. Main memory has no sets.
     sets: Vec<[u32; WAYS]>,
+    /// It saves a division, where the number of sets allows.
+    set_mask: Option<u32>,
     /// Beyond the first level's.
     latency: u64,
     cycles_per_line: f64,
@@ -19,15 +21,11 @@ struct Level {
 
 impl Level {
     /// Makes a line the most recent. Says whether it was there, and gives any dirty line that it pushed out.
-    #[inline]
+    #[inline(always)]
     fn touch(&mut self, line: u32, dirty: bool) -> (bool, Option<u32>) {
-        let count = self.sets.len() as u32;
-        if count == 0 {
-            return (true, None);
-        }
-        let index = if count.is_power_of_two() { line & (count - 1) } else { line % count };
+        let index = self.set_mask.map_or_else(|| line % self.sets.len() as u32, |mask| line & mask);
+        let Some(set) = self.sets.get_mut(index as usize) else { return (true, None) };
         let mut moving = line << 1 | u32::from(dirty);
-        let set = &mut self.sets[index as usize];
         for way in 0..WAYS {
             moving = std::mem::replace(&mut set[way], moving);
             if moving >> 1 == line {
@@ -54,18 +52,22 @@ pub struct Caches {
 
 impl Caches {
     pub fn new(pipeline: &Pipeline) -> Self {
-        let levels = pipeline.memory.iter().map(|level| Level {
-            sets: vec![[0; WAYS]; level.kib.unwrap_or(0) as usize * 1024 / LINE as usize / WAYS],
-            latency: (level.latency - pipeline.memory[0].latency).into(),
-            cycles_per_line: level.bytes_per_cycle.map_or(0.0, |rate| LINE as f64 / rate),
-            free_at: 0.0,
+        let levels = pipeline.memory.iter().map(|level| {
+            let sets = level.kib.unwrap_or(0) * (1024 / LINE as u32 / WAYS as u32);
+            Level {
+                sets: vec![[0; WAYS]; sets as usize],
+                set_mask: (sets.count_ones() <= 1).then(|| sets.saturating_sub(1)),
+                latency: (level.latency - pipeline.memory[0].latency).into(),
+                cycles_per_line: level.bytes_per_cycle.map_or(0.0, |rate| LINE as f64 / rate),
+                free_at: 0.0,
+            }
         });
         Self { levels: levels.collect(), misses: Queue::new(pipeline.miss_buffers), strides: FxHashMap::default() }
     }
 
     /// When the first level has a line that the instruction at `site` asks for in `cycle`.
     /// With no cycle, the line only moves, and takes no bandwidth.
-    #[inline]
+    #[inline(always)]
     pub fn access(&mut self, site: u64, line: u64, store: bool, cycle: Option<u64>) -> u64 {
         match self.levels[0].touch(line as u32, store) {
             (true, _) => 0,

@@ -4,6 +4,10 @@ use super::predictor::Predictor;
 use super::queues::{Queue, Stage};
 use crate::core::Pipeline;
 use crate::timing::op::{BranchKind, Op};
+use std::hint::select_unpredictable;
+
+/// The address of no instruction.
+const NOWHERE: u64 = 0;
 
 pub struct FrontEnd {
     stage: Stage,
@@ -19,7 +23,7 @@ pub struct FrontEnd {
     cached_loop: Option<u64>,
     loop_exit_cycles: u64,
     /// The last branch taken, if fetch has stayed in one block since.
-    looping: Option<u64>,
+    looping: u64,
 }
 
 impl FrontEnd {
@@ -32,35 +36,31 @@ impl FrontEnd {
             block: 0,
             latest: 0,
             loop_exit_cycles: pipeline.loop_exit_cycles.into(),
-            looping: None,
+            looping: NOWHERE,
             penalty: pipeline.mispredict_penalty.into(),
             predicts: pipeline.branch_patterns > 0,
             cached_loop: None,
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn fetch(&mut self, op: &Op) -> u64 {
-        let block = (op.end - 1) >> self.block_bits;
-        // A zero-overhead loop end is not fetched at all.
-        let is_loop_end = op.branch.is_some_and(|branch| branch.kind == BranchKind::LoopEnd);
-        let moved_on = std::mem::replace(&mut self.block, block) != block && !is_loop_end;
-        if moved_on {
-            self.looping = None;
-        }
+        let moved_on = (std::mem::replace(&mut self.block, op.block) != op.block) & op.is_fetched;
+        self.looping = select_unpredictable(moved_on, NOWHERE, self.looping);
         // Microcode expands after fetch.
         self.latest = self.stage.pass(self.queue.free_at().max(self.latest + u64::from(moved_on)), op.micro_ops.min(1));
         self.latest
     }
 
     /// Whether a branch was mispredicted.
-    #[inline]
+    #[inline(always)]
     pub fn predict(&mut self, op: &Op, next: u64) -> bool {
-        op.branch.is_some_and(|branch| self.predictor.mispredicts(op.address, branch.kind, next != op.end, next))
+        let branch = op.branch.filter(|_| self.predicts);
+        branch.is_some_and(|branch| self.predictor.mispredicts(op.address, branch.kind, next != op.end, next))
     }
 
     /// Moves on past an instruction to `next`, and says whether that was mispredicted.
-    #[inline]
+    #[inline(always)]
     pub fn follow(&mut self, op: &Op, next: u64, [fetched, dispatched, completed]: [u64; 3]) -> bool {
         self.queue.hold_until(dispatched);
         let Some(branch) = op.branch else { return false };
@@ -69,19 +69,19 @@ impl FrontEnd {
         let cached =
             loop_end && std::mem::replace(&mut self.cached_loop, taken.then_some(op.address)) == Some(op.address);
         if loop_end && !taken {
-            self.stage.pass(completed, 0);
+            self.stage.wait(completed);
         }
         if taken {
             // With no predictor, fetch turns only once the branch has run.
             let known = if self.predicts { fetched } else { completed.saturating_sub(1) };
-            self.latest = self.stage.pass(if cached { fetched } else { known + u64::from(branch.taken_cycles) }, 0);
+            self.latest = self.stage.wait(if cached { fetched } else { known + u64::from(branch.taken_cycles) });
             self.block = next >> self.block_bits;
-            self.looping = Some(op.address);
-        } else if self.looping == Some(op.address) {
-            self.stage.pass(fetched + self.loop_exit_cycles, 0);
+            self.looping = op.address;
+        } else if self.looping == op.address {
+            self.stage.wait(fetched + self.loop_exit_cycles);
         }
         if mispredicted {
-            self.stage.pass(completed + self.penalty, 0);
+            self.stage.wait(completed + self.penalty);
         }
         mispredicted
     }

@@ -37,8 +37,8 @@ struct Bucket {
 
 pub struct Memory {
     caches: Caches,
-    stores: Box<[Store; STORES]>,
-    buckets: Box<[Bucket; BUCKETS]>,
+    stores: [Store; STORES],
+    buckets: [Bucket; BUCKETS],
     count: usize,
     commit: Stage,
     pub store_queue: Queue,
@@ -48,11 +48,20 @@ pub struct Memory {
     split_delay: u64,
 }
 
-/// The lines that an access touches, and its bytes in each.
-#[inline]
-fn pieces(access: &Access) -> impl Iterator<Item = (u64, u64)> {
-    let (line, bytes) = (access.address / LINE, u128::from(access.active) << (access.address % LINE));
-    [(line, bytes as u64), (line + 1, (bytes >> 64) as u64)].into_iter().filter(|&(_, bytes)| bytes != 0)
+/// Visits each line that an access touches, with its bytes there.
+#[inline(always)]
+fn for_each_piece(access: &Access, mut visit: impl FnMut(u64, u64)) {
+    let (mut line, offset) = (access.address / LINE, access.address % LINE);
+    let (mut bytes, mut next) = (access.active << offset, access.active >> 1 >> (LINE - 1 - offset));
+    loop {
+        if bytes != 0 {
+            visit(line, bytes);
+        }
+        if next == 0 {
+            return;
+        }
+        (line, bytes, next) = (line + 1, next, 0);
+    }
 }
 
 fn bucket(line: u64) -> usize {
@@ -63,8 +72,8 @@ impl Memory {
     pub fn new(pipeline: &Pipeline) -> Self {
         Self {
             caches: Caches::new(pipeline),
-            stores: Box::new([Store::default(); STORES]),
-            buckets: Box::new([Bucket::default(); BUCKETS]),
+            stores: [Store::default(); _],
+            buckets: [Bucket::default(); _],
             count: 0,
             commit: Stage::new(pipeline.commit_width),
             store_queue: Queue::new(pipeline.store_queue),
@@ -77,21 +86,19 @@ impl Memory {
 
     pub fn warm(&mut self, op: &Op, accesses: &[Access]) {
         for access in accesses {
-            for (line, _) in pieces(access) {
-                self.caches.access(op.address, line, access.store, None);
-            }
+            for_each_piece(access, |line, _| _ = self.caches.access(op.address, line, access.store, None));
         }
     }
 
     /// Whether an access spans one more block than its size needs.
-    #[inline]
+    #[inline(always)]
     pub fn splits(&self, access: &Access) -> bool {
         let within = self.split_bytes - 1;
         (access.address & within) + (u64::from(access.size).wrapping_sub(1) & within) > within
     }
 
     /// When the loads among `accesses` have their data.
-    #[inline]
+    #[inline(always)]
     pub fn load(&mut self, op: &Op, accesses: &[Access], sequence: u64, dispatched: u64, issued: u64) -> (u64, Delay) {
         let (latency, forward_delay) = (u64::from(op.load_latency), u64::from(op.forward_delay));
         let mut slowest = (if accesses.is_empty() { issued + latency } else { dispatched }, Delay::None);
@@ -103,23 +110,30 @@ impl Memory {
         for access in accesses.iter().filter(|access| !access.store) {
             let mut renamed = false;
             let split = if self.splits(access) { self.split_delay } else { 0 };
-            for (line, bytes) in pieces(access) {
-                let arrival = self.caches.access(op.address, line, false, Some(issued));
-                if arrival > issued {
-                    wait(arrival + latency, Delay::CacheMiss);
-                }
-                let Some(store) = self.newest_store(line, bytes, issued) else { continue };
-                let distance = (sequence - store.sequence) as u32;
-                if !store.forwards || bytes & !store.bytes != 0 || (access.masked && !self.forward_masked) {
-                    wait(store.committed + self.failure_delay + latency, Delay::NotForwarded(distance));
-                } else if op.spelling != 0 && op.spelling == store.spelling && bytes == store.bytes && access.size >= 4
-                {
-                    renamed = true;
-                    wait(store.data_ready, Delay::Forwarded(distance));
-                } else if store.data_ready + forward_delay > issued {
-                    wait(store.data_ready + forward_delay + latency + split, Delay::Forwarded(distance));
-                }
-            }
+            for_each_piece(
+                access,
+                #[inline(always)]
+                |line, bytes| {
+                    let arrival = self.caches.access(op.address, line, false, Some(issued));
+                    if arrival > issued {
+                        wait(arrival + latency, Delay::CacheMiss);
+                    }
+                    let Some(store) = self.newest_store(line, bytes, issued) else { return };
+                    let distance = (sequence - store.sequence) as u32;
+                    if !store.forwards || bytes & !store.bytes != 0 || (access.masked && !self.forward_masked) {
+                        wait(store.committed + self.failure_delay + latency, Delay::NotForwarded(distance));
+                    } else if op.spelling != 0
+                        && op.spelling == store.spelling
+                        && bytes == store.bytes
+                        && access.size >= 4
+                    {
+                        renamed = true;
+                        wait(store.data_ready, Delay::Forwarded(distance));
+                    } else if store.data_ready + forward_delay > issued {
+                        wait(store.data_ready + forward_delay + latency + split, Delay::Forwarded(distance));
+                    }
+                },
+            );
             if !renamed {
                 wait(issued + latency + split, if split > 0 { Delay::Split } else { Delay::None });
             }
@@ -128,8 +142,8 @@ impl Memory {
     }
 
     /// The last store to any of these bytes that is not in the cache by `cycle`.
-    #[inline]
-    fn newest_store(&self, line: u64, bytes: u64, cycle: u64) -> Option<Store> {
+    #[inline(always)]
+    fn newest_store(&self, line: u64, bytes: u64, cycle: u64) -> Option<&Store> {
         let bucket = self.buckets[bucket(line)];
         let mut number = if bucket.bytes & bytes == 0 { 0 } else { bucket.newest };
         while number > self.count.saturating_sub(STORES) {
@@ -138,7 +152,7 @@ impl Memory {
                 break;
             }
             if store.line == line && store.bytes & bytes != 0 {
-                return Some(*store);
+                return Some(store);
             }
             number = store.previous;
         }
@@ -146,7 +160,7 @@ impl Memory {
     }
 
     /// Queues the stores among `accesses`, and writes them to the cache once they have retired.
-    #[inline]
+    #[inline(always)]
     pub fn store(
         &mut self,
         op: &Op,
@@ -156,20 +170,38 @@ impl Memory {
     ) {
         let mut committed = retired;
         for access in accesses.iter().filter(|access| access.store) {
-            let arrivals = pieces(access).map(|(line, _)| self.caches.access(op.address, line, true, Some(issued)));
-            let earliest = arrivals.fold(retired, u64::max);
+            let mut earliest = retired;
+            for_each_piece(
+                access,
+                #[inline(always)]
+                |line, _| {
+                    earliest = earliest.max(self.caches.access(op.address, line, true, Some(issued)));
+                },
+            );
             committed = self.commit.pass(earliest, 1 + u16::from(self.splits(access)));
             let forwards = self.forward_masked || !access.masked;
-            for (line, bytes) in pieces(access) {
-                let bucket = &mut self.buckets[bucket(line)];
-                let previous = bucket.newest;
-                let settled = previous <= self.count.saturating_sub(STORES)
-                    || self.stores[previous % STORES].committed + self.failure_delay <= dispatched;
-                self.count += 1;
-                *bucket = Bucket { newest: self.count, bytes: if settled { bytes } else { bucket.bytes | bytes } };
-                self.stores[self.count % STORES] =
-                    Store { line, bytes, forwards, spelling: op.spelling, sequence, data_ready, committed, previous };
-            }
+            for_each_piece(
+                access,
+                #[inline(always)]
+                |line, bytes| {
+                    let bucket = &mut self.buckets[bucket(line)];
+                    let previous = bucket.newest;
+                    let settled = previous <= self.count.saturating_sub(STORES)
+                        || self.stores[previous % STORES].committed + self.failure_delay <= dispatched;
+                    self.count += 1;
+                    *bucket = Bucket { newest: self.count, bytes: if settled { bytes } else { bucket.bytes | bytes } };
+                    self.stores[self.count % STORES] = Store {
+                        line,
+                        bytes,
+                        forwards,
+                        spelling: op.spelling,
+                        sequence,
+                        data_ready,
+                        committed,
+                        previous,
+                    };
+                },
+            );
         }
         if op.stores {
             self.store_queue.hold_until(committed + 1);

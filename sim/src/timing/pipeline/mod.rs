@@ -8,9 +8,10 @@ mod predictor;
 mod queues;
 mod scheduler;
 
-use super::costs::Costs;
+use super::costs::{Costs, MAX_PORTS};
 use super::event::{Delay, Event, Stall};
-use super::op::{Op, Read, Route};
+use super::op::{Op, Reads, Route};
+use super::slots::Split;
 use crate::{Access, InstId};
 use front_end::FrontEnd;
 use memory::Memory;
@@ -26,17 +27,16 @@ struct Value {
 }
 
 pub struct State {
-    in_order: bool,
     front_end: FrontEnd,
     dispatch: Stage,
     retire: Stage,
     window: Queue,
-    load_queue: Queue,
-    register_files: [Queue; 3],
+    /// By [`super::op::Buffer`].
+    buffers: [Queue; 4],
     schedulers: Vec<Scheduler>,
     ports: Ports,
     memory: Memory,
-    values: Box<[Value; 256]>,
+    values: [Value; 256],
     /// How many instructions have been timed.
     sequence: u64,
 }
@@ -45,14 +45,17 @@ impl State {
     pub fn new(costs: &Costs) -> Self {
         let pipeline = &costs.pipeline;
         Self {
-            in_order: pipeline.in_order(),
             front_end: FrontEnd::new(pipeline),
             dispatch: Stage::new(pipeline.dispatch_width),
             retire: Stage::new(pipeline.retire_width),
             window: Queue::new(pipeline.window),
-            load_queue: Queue::new(pipeline.load_queue),
-            register_files: [pipeline.integer_registers, pipeline.vector_registers, pipeline.mask_registers]
-                .map(Queue::new),
+            buffers: [
+                pipeline.integer_registers,
+                pipeline.vector_registers,
+                pipeline.mask_registers,
+                pipeline.load_queue,
+            ]
+            .map(Queue::new),
             schedulers: pipeline
                 .schedulers
                 .iter()
@@ -61,7 +64,7 @@ impl State {
                 .collect(),
             ports: Ports::new(),
             memory: Memory::new(pipeline),
-            values: Box::new([Value::default(); 256]),
+            values: [Value::default(); _],
             sequence: 0,
         }
     }
@@ -70,11 +73,15 @@ impl State {
         self.retire.position()
     }
 
-    pub fn port_use(&self) -> &[u64] {
-        &self.ports.booked
+    pub fn port_use(&self) -> [u64; MAX_PORTS] {
+        self.ports.booked()
     }
 
-    #[inline]
+    pub fn split(&mut self, Split { old, new }: Split) {
+        self.values[usize::from(new)] = self.values[usize::from(old)];
+    }
+
+    #[inline(always)]
     pub fn warm(&mut self, op: &Op, accesses: &[Access], next: u64) {
         self.front_end.predict(op, next);
         self.memory.warm(op, accesses);
@@ -82,12 +89,12 @@ impl State {
 
     /// Times one instruction. It is inlined so that a caller who drops the event does not pay for it.
     #[inline(always)]
-    pub fn run(&mut self, inst: InstId, op: &Op, accesses: &[Access], next: u64) -> Event {
+    pub fn run<const IN_ORDER: bool>(&mut self, inst: InstId, op: &Op, accesses: &[Access], next: u64) -> Event {
         let fetched = self.front_end.fetch(op);
         if op.begins_group {
             self.dispatch.close();
         }
-        let (dispatched, stall) = self.first_dispatch(op, fetched);
+        let (dispatched, stall) = self.first_dispatch::<IN_ORDER>(op, fetched);
         let mut event = Event {
             inst,
             fetched,
@@ -104,7 +111,7 @@ impl State {
             retired: 0,
             mispredicted: false,
         };
-        let left_front_end = if self.in_order {
+        let left_front_end = if IN_ORDER {
             self.execute_in_order(op, accesses, &mut event)
         } else {
             self.execute_out_of_order(op, accesses, &mut event)
@@ -116,8 +123,8 @@ impl State {
         for write in &op.writes {
             self.values[usize::from(write.slot)] = Value { ready: write.ready_at(&event), kind: write.kind };
         }
-        event.retired = self.retire(op, event.completed.max(event.accessed + u64::from(op.load_latency)));
-        if op.stores || !accesses.is_empty() {
+        event.retired = self.retire::<IN_ORDER>(op, event.completed.max(event.accessed + u64::from(op.load_latency)));
+        if op.stores || accesses.last().is_some_and(|access| access.store) {
             let times = [event.dispatched, event.accessed, event.completed, event.retired];
             self.memory.store(op, accesses, self.sequence, times);
         }
@@ -128,22 +135,19 @@ impl State {
 
     /// The first cycle in which there is room for an instruction.
     #[inline(always)]
-    fn first_dispatch(&mut self, op: &Op, fetched: u64) -> (u64, Stall) {
-        let mut latest = (self.dispatch.cycle, Stall::Width);
+    fn first_dispatch<const IN_ORDER: bool>(&mut self, op: &Op, fetched: u64) -> (u64, Stall) {
+        let mut latest = (self.dispatch.cycle(), Stall::Width);
         let mut wait = |cycle: u64, stall| latest = if cycle > latest.0 { (cycle, stall) } else { latest };
         wait(fetched, Stall::Fetch);
         if op.stores {
             wait(self.memory.store_queue.free_at(), Stall::StoreQueue);
         }
-        if self.in_order {
+        if IN_ORDER {
             return latest;
         }
         wait(self.window.free_at(), Stall::Window);
-        if op.loads {
-            wait(self.load_queue.free_at(), Stall::Window);
-        }
-        for (file, &count) in self.register_files.iter().zip(&op.renames) {
-            wait(if count > 0 { file.free_at() } else { 0 }, Stall::Window);
+        for &buffer in &op.buffers {
+            wait(self.buffers[buffer as usize].free_at(), Stall::Window);
         }
         latest
     }
@@ -154,7 +158,7 @@ impl State {
         let access_place = self.admit(op.address_scheduler, event);
         let place = self.admit(op.scheduler, event);
         (event.addressed, event.accessed, event.loaded) = (event.dispatched, event.dispatched, event.dispatched);
-        if op.loads || op.stores || !op.address_uses.is_empty() {
+        if op.accesses {
             event.addressed = self.inputs_ready(&op.address_reads, event.dispatched.max(access_place.entered));
             let reachable = if op.address_scheduler.is_some() { access_place.ports } else { place.ports };
             self.access(op, accesses, reachable, event, event.addressed);
@@ -174,7 +178,7 @@ impl State {
         let ready = self.inputs_ready(&op.reads, self.inputs_ready(&op.address_reads, event.dispatched));
         let started = self.ports.book(&op.uses, u32::MAX, ready);
         (event.addressed, event.accessed, event.loaded) = (ready, started, started);
-        if op.loads || op.stores || !op.address_uses.is_empty() {
+        if op.accesses {
             self.access(op, accesses, u32::MAX, event, started);
         }
         (event.ready, event.started) = (event.loaded, event.loaded);
@@ -195,24 +199,21 @@ impl State {
     }
 
     #[inline(always)]
-    fn retire(&mut self, op: &Op, finished: u64) -> u64 {
+    fn retire<const IN_ORDER: bool>(&mut self, op: &Op, finished: u64) -> u64 {
         let retired = self.retire.pass(finished + 1, op.micro_ops);
-        if !self.in_order {
+        if !IN_ORDER {
             let freed = retired + 1;
             (0..op.micro_ops).for_each(|_| self.window.hold_until(freed));
-            if op.loads {
-                self.load_queue.hold_until(freed);
-            }
-            for (file, &count) in self.register_files.iter_mut().zip(&op.renames) {
-                (0..count).for_each(|_| file.hold_until(freed));
-            }
+            op.buffers.iter().for_each(|&buffer| self.buffers[buffer as usize].hold_until(freed));
         }
         retired
     }
 
     #[inline(always)]
-    fn inputs_ready(&self, reads: &[Read], earliest: u64) -> u64 {
-        reads.iter().fold(earliest, |latest, read| {
+    fn inputs_ready(&self, reads: &Reads, earliest: u64) -> u64 {
+        let prompt =
+            reads.prompt.iter().fold(earliest, |latest, &slot| latest.max(self.values[usize::from(slot)].ready));
+        reads.others.iter().fold(prompt, |latest, read| {
             let value = self.values[usize::from(read.slot)];
             latest.max(read.needed_at(value.ready, value.kind))
         })

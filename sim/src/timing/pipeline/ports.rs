@@ -2,68 +2,115 @@
 
 use crate::timing::costs::{MAX_PORTS, Use};
 
-/// Bookings reach 64 cycles for each row. One further ahead than that pushes out an old row.
-const ROWS: usize = 64;
+/// Bookings are kept for this many cycles back from the furthest. Before that, every port is free.
+const CYCLES: u64 = 4096;
+/// The cycles that are opened for booking at a time.
+const STRIDE: u64 = 64;
 
-#[derive(Clone, Copy)]
-struct Row {
-    /// Its first cycle, over 64.
-    index: u64,
-    /// For each port, a bit for each cycle.
-    busy: [u64; MAX_PORTS],
+/// Cycles in which none of a set of ports is free, so that a backlog is not searched twice.
+#[derive(Clone, Copy, Default)]
+struct Backlog {
+    ports: u32,
+    from: u64,
+    until: u64,
 }
 
 pub struct Ports {
-    rows: Box<[Row; ROWS]>,
-    pub booked: [u64; MAX_PORTS],
+    /// For each cycle, a bit for each port.
+    busy: [u32; CYCLES as usize],
+    /// The last cycle in `busy`.
+    furthest: u64,
+    /// By a hash of the ports.
+    backlogs: [Backlog; 64],
+    /// For each port, its bookings and below them its number, so that the least used is the least.
+    ranks: [u64; MAX_PORTS],
 }
 
 impl Ports {
     pub fn new() -> Self {
-        Self { rows: Box::new([Row { index: 0, busy: [0; MAX_PORTS] }; ROWS]), booked: [0; MAX_PORTS] }
+        let ranks = std::array::from_fn(|port| port as u64);
+        Self { busy: [0; _], furthest: STRIDE - 1, backlogs: [Backlog::default(); _], ranks }
+    }
+
+    pub fn booked(&self) -> [u64; MAX_PORTS] {
+        self.ranks.map(|rank| rank / MAX_PORTS as u64)
     }
 
     /// Books the earliest free cycles from `ready` on, and says when the work in effect starts.
     /// A use keeps to the `reachable` ports if it has any among them, unless it is a run of microcode.
-    #[inline]
+    #[inline(always)]
     pub fn book(&mut self, uses: &[Use], reachable: u32, ready: u64) -> u64 {
         let mut start = ready;
         for used in uses {
             let ports =
                 if used.ports & reachable == 0 || used.cycles > 2 { used.ports } else { used.ports & reachable };
-            let mut cycle = self.book_one(ports, ready);
-            start = start.max(cycle);
-            for later in 1..u64::from(used.cycles) {
+            let (mut cycle, mut later) = (ready, 0);
+            loop {
                 cycle = self.book_one(ports, cycle);
                 start = start.max(cycle.saturating_sub(later));
+                later += 1;
+                if later >= u64::from(used.cycles) {
+                    break;
+                }
             }
         }
         start
     }
 
-    #[inline]
-    fn book_one(&mut self, ports: u32, ready: u64) -> u64 {
-        let (mut index, mut past) = (ready / 64, (1 << (ready % 64)) - 1);
-        loop {
-            let row = &mut self.rows[index as usize % ROWS];
-            if row.index != index {
-                *row = Row { index, busy: [0; MAX_PORTS] };
-            }
-            // Of the ports that are free first, the least used wins.
-            let (mut best, mut rest) = (u64::MAX, ports);
-            while rest != 0 {
-                let port = rest.trailing_zeros() as usize % MAX_PORTS;
-                rest &= rest - 1;
-                let free = u64::from((row.busy[port] | past).trailing_ones());
-                best = best.min(free << 56 | self.booked[port] << 8 | port as u64);
-            }
-            let (free, port) = (best >> 56, best as usize % MAX_PORTS);
-            if free < 64 {
-                row.busy[port] |= 1 << free;
-                self.booked[port] += 1;
-                return index * 64 + free;
-            }
-            (index, past) = (index + 1, 0);
+    #[inline(always)]
+    fn book_one(&mut self, ports: u32, mut cycle: u64) -> u64 {
+        if self.furthest.wrapping_sub(cycle) >= CYCLES && !self.open(cycle) {
+            return cycle;
         }
+        let mut free = ports & !self.busy[(cycle % CYCLES) as usize];
+        if free == 0 {
+            (cycle, free) = self.first_free_after(ports, cycle);
+        }
+        // Of the ports that are free first, the least used wins.
+        let (mut port, mut rest) = (free.trailing_zeros() as usize % MAX_PORTS, free & (free - 1));
+        if rest != 0 {
+            let mut least = self.ranks[port];
+            while rest != 0 {
+                least = least.min(self.ranks[rest.trailing_zeros() as usize % MAX_PORTS]);
+                rest &= rest - 1;
+            }
+            port = least as usize % MAX_PORTS;
+        }
+        self.busy[(cycle % CYCLES) as usize] |= 1 << port;
+        self.ranks[port] += MAX_PORTS as u64;
+        cycle
+    }
+
+    #[inline(always)]
+    fn first_free_after(&mut self, ports: u32, taken: u64) -> (u64, u32) {
+        let hash = (ports.wrapping_mul(0x9e37_79b9) >> 26) as usize;
+        let known = self.backlogs[hash];
+        let is_known = known.ports == ports && known.from <= taken && taken <= known.until;
+        let (from, mut cycle) = if is_known { (known.from, known.until) } else { (taken, taken + 1) };
+        loop {
+            if cycle > self.furthest {
+                self.open(cycle);
+            }
+            let free = ports & !self.busy[(cycle % CYCLES) as usize];
+            if free != 0 {
+                self.backlogs[hash] = Backlog { ports, from, until: cycle };
+                return (cycle, free);
+            }
+            cycle += 1;
+        }
+    }
+
+    /// Makes room for bookings in a cycle, unless it is too long ago.
+    #[cold]
+    fn open(&mut self, cycle: u64) -> bool {
+        if cycle <= self.furthest {
+            return false;
+        }
+        let end = (cycle + 1).next_multiple_of(STRIDE);
+        for first in ((self.furthest + 1).max(end.saturating_sub(CYCLES))..end).step_by(STRIDE as usize) {
+            self.busy[(first % CYCLES) as usize..][..STRIDE as usize].fill(0);
+        }
+        self.furthest = end - 1;
+        true
     }
 }

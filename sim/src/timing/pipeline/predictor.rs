@@ -64,9 +64,6 @@ impl Predictor {
     /// Learns where a branch went, and says whether that was a surprise.
     #[inline]
     pub fn mispredicts(&mut self, address: u64, kind: BranchKind, taken: bool, next: u64) -> bool {
-        if self.capacity == 0 {
-            return false;
-        }
         let name = address.wrapping_mul(0xd6e8_feb8_6659_fd93).rotate_left(32);
         let missed = match kind {
             BranchKind::Conditional | BranchKind::Return { conditional: true } => self.direction(name, taken) != taken,

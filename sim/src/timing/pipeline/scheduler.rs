@@ -5,41 +5,13 @@ use crate::core;
 use crate::timing::op::Route;
 use rand::Rng;
 use rand_pcg::Pcg32;
+use std::hint::select_unpredictable;
 
-/// The furthest ahead that a bank tracks a departure.
-const HORIZON: usize = 2048;
+/// The furthest ahead that a departure is tracked.
+const HORIZON: u64 = 2048;
 
-/// A buffer that instructions enter in order and leave in any.
-struct Bank {
-    ports: u32,
-    free: u32,
-    /// Departures up to this cycle have been counted in `free`.
-    counted: u64,
-    departures: Box<[u16; HORIZON]>,
-}
-
-impl Bank {
-    /// Counts the departures up to a cycle.
-    #[inline]
-    fn catch_up(&mut self, cycle: u64) {
-        for passed in self.counted..cycle.min(self.counted + HORIZON as u64) {
-            self.free += u32::from(std::mem::take(&mut self.departures[(passed + 1) as usize % HORIZON]));
-        }
-        self.counted = self.counted.max(cycle);
-    }
-
-    /// The first cycle from `earliest` in which it has a free place.
-    #[inline]
-    fn room_at(&mut self, earliest: u64) -> u64 {
-        if self.free == 0 {
-            self.catch_up(earliest);
-            while self.free == 0 {
-                self.catch_up(self.counted + 1);
-            }
-        }
-        earliest.max(self.counted)
-    }
-}
+/// A count for each of up to eight banks, a byte each, so that one addition serves them all.
+type Counts = u64;
 
 /// An instruction's place in a scheduler.
 #[derive(Clone, Copy)]
@@ -47,7 +19,7 @@ pub struct Place {
     pub entered: u64,
     /// The ports that it can reach from there.
     pub ports: u32,
-    bank: usize,
+    bank: u32,
 }
 
 impl Place {
@@ -55,86 +27,134 @@ impl Place {
     pub const ANYWHERE: Self = Self { entered: 0, ports: u32::MAX, bank: 0 };
 }
 
-/// If it has several banks, an instruction is dealt to a bank and a port as it enters. That port may turn out to be
-/// busy while another idles, which is why real loops fall short of their ports' throughput.
+/// Buffers, or banks, that instructions enter in order and leave in any.
+///
+/// If it has several, an instruction is dealt to a bank and a port as it enters. That port may turn out to be busy
+/// while another idles, which is why real loops fall short of their ports' throughput.
 pub struct Scheduler {
-    banks: Box<[Bank]>,
+    /// When the last instruction entered.
+    entered: u64,
+    free: Counts,
+    /// What `free` is with nothing inside.
+    empty: Counts,
+    /// Departures up to this cycle have been counted in `free`.
+    counted: u64,
+    departures: Box<[Counts; HORIZON as usize]>,
     queue: Option<Queue>,
+    is_banked: bool,
+    /// Those that each bank feeds.
+    ports: [u32; 8],
     /// A draw below this sends an instruction to the emptiest bank.
     balanced: u32,
-    entered: u64,
+    random: Pcg32,
     /// For each set of banks, the last of them to have had its turn.
     turns: [u8; 256],
-    random: Pcg32,
 }
 
 impl Scheduler {
     pub fn new(scheduler: &core::Scheduler, banks: &[u32]) -> Self {
-        let bank = |&ports| Bank { ports, free: scheduler.size.into(), counted: 0, departures: Box::new([0; HORIZON]) };
         Self {
-            banks: banks.iter().map(bank).collect(),
-            queue: (scheduler.queue > 0).then(|| Queue::new(scheduler.queue)),
-            balanced: (scheduler.balanced * 65536.0) as u32,
             entered: 0,
-            turns: [0; 256],
+            free: Counts::from_le_bytes([scheduler.size; 8]),
+            empty: Counts::from_le_bytes([scheduler.size; 8]),
+            counted: 0,
+            departures: Box::new([0; _]),
+            queue: (scheduler.queue > 0).then(|| Queue::new(scheduler.queue)),
+            is_banked: banks.len() > 1,
+            ports: std::array::from_fn(|bank| banks.get(bank).copied().unwrap_or(0)),
+            balanced: (scheduler.balanced * 65536.0) as u32,
             random: Pcg32::new(0, 0),
+            turns: [0; 256],
         }
     }
 
     /// Finds a place, and the first cycle from `earliest` in which the instruction may be dispatched.
     #[inline(always)]
     pub fn admit(&mut self, route: Route, earliest: u64) -> (Place, u64) {
-        let queued = self.queue.as_ref().map(|queue| queue.free_at().max(earliest));
-        self.entered = self.entered.max(queued.unwrap_or(earliest));
-        let (bank, ports) = if self.banks.len() == 1 { (0, u32::MAX) } else { self.deal(route) };
-        self.entered = self.banks[bank].room_at(self.entered);
-        if let Some(queue) = &mut self.queue {
-            queue.hold_until(self.entered);
+        let queued = self.queue.as_ref().map_or(earliest, |queue| queue.free_at().max(earliest));
+        self.entered = self.entered.max(queued);
+        let (bank, ports) = if self.is_banked { self.deal(route) } else { (0, u32::MAX) };
+        while self.free_in(bank) == 0 {
+            self.count_a_cycle();
         }
-        (Place { entered: self.entered, ports, bank }, queued.unwrap_or(self.entered))
+        self.entered = self.entered.max(self.counted);
+        let place = Place { entered: self.entered, ports, bank };
+        match &mut self.queue {
+            Some(queue) => {
+                queue.hold_until(self.entered);
+                (place, queued)
+            }
+            None => (place, self.entered),
+        }
+    }
+
+    #[inline(always)]
+    pub fn leave(&mut self, place: Place, started: u64) {
+        let (one, mut gone) = (1 << (8 * place.bank), started + 1);
+        if gone >= self.counted + HORIZON {
+            self.catch_up();
+            gone = gone.min(self.counted + HORIZON);
+        }
+        self.free -= one;
+        self.departures[(gone % HORIZON) as usize] += one;
+    }
+
+    #[inline(always)]
+    fn free_in(&self, bank: u32) -> u8 {
+        (self.free >> (8 * bank)) as u8
+    }
+
+    /// Counts the departures so far.
+    #[inline(always)]
+    fn catch_up(&mut self) {
+        while self.counted < self.entered && self.free != self.empty {
+            self.count_a_cycle();
+        }
+        self.counted = self.entered;
+    }
+
+    #[inline(always)]
+    fn count_a_cycle(&mut self) {
+        self.counted += 1;
+        self.free += std::mem::take(&mut self.departures[(self.counted % HORIZON) as usize]);
     }
 
     /// Picks a bank, and the ports that the instruction keeps to.
-    #[inline]
-    fn deal(&mut self, route: Route) -> (usize, u32) {
+    #[inline(always)]
+    fn deal(&mut self, route: Route) -> (u32, u32) {
         let (draw, turn) = (self.random.next_u32(), &mut self.turns[usize::from(route.banks)]);
         let later = route.banks & (0xfe << *turn);
-        *turn = if later == 0 { route.banks } else { later }.trailing_zeros() as u8;
-        let mut chosen = usize::from(*turn);
+        *turn = select_unpredictable(later == 0, route.banks, later).trailing_zeros() as u8;
+        let mut chosen = u32::from(*turn);
         if draw & 0xffff < self.balanced {
             chosen = self.emptiest(route.banks, chosen);
         }
-        let reachable = self.banks[chosen].ports;
+        let reachable = self.ports[chosen as usize % 8];
         let usable = reachable & route.ports;
-        if usable & usable.wrapping_sub(1) == 0 {
-            return (chosen, reachable);
+        let mut from_drawn = usable;
+        let passed = ((draw >> 16) * usable.count_ones()) >> 16;
+        for port in 1..usable.count_ones() {
+            from_drawn = select_unpredictable(port <= passed, from_drawn & (from_drawn - 1), from_drawn);
         }
-        let from_drawn = (0..((draw >> 16) * usable.count_ones()) >> 16).fold(usable, |rest, _| rest & (rest - 1));
         (chosen, reachable & !usable | from_drawn & from_drawn.wrapping_neg())
     }
 
     /// If they are all full, it waits for the first to have room.
-    #[inline]
-    fn emptiest(&mut self, banks: u8, mut best: usize) -> usize {
+    #[inline(always)]
+    fn emptiest(&mut self, banks: u8, mut best: u32) -> u32 {
+        self.catch_up();
         loop {
-            self.banks.iter_mut().for_each(|bank| bank.catch_up(self.entered));
-            for other in (0..self.banks.len()).filter(|other| banks >> other & 1 == 1) {
-                best = if self.banks[other].free > self.banks[best].free { other } else { best };
+            let (mut rest, mut most) = (banks, self.free_in(best));
+            while rest != 0 {
+                let (other, free) = (rest.trailing_zeros(), self.free_in(rest.trailing_zeros()));
+                (best, most, rest) =
+                    (select_unpredictable(free > most, other, best), most.max(free), rest & (rest - 1));
             }
-            if self.banks[best].free > 0 {
+            if most > 0 {
                 return best;
             }
-            self.entered += 1;
+            self.count_a_cycle();
+            self.entered = self.counted;
         }
-    }
-
-    #[inline]
-    pub fn leave(&mut self, place: Place, started: u64) {
-        let (bank, gone) = (&mut self.banks[place.bank], started + 1);
-        if gone >= bank.counted + HORIZON as u64 {
-            bank.catch_up(self.entered);
-        }
-        bank.free -= 1;
-        bank.departures[gone.clamp(bank.counted + 1, bank.counted + HORIZON as u64) as usize % HORIZON] += 1;
     }
 }

@@ -78,8 +78,8 @@ impl Profiler {
         if self.events.len() >= BATCH {
             self.trace_back(timer);
         }
-        let before = timer.state.port_use().to_vec();
-        timer.record(code, trace, &mut self.events)?;
+        let before = timer.state.port_use();
+        timer.time(code, trace, |event| self.events.push(event))?;
         self.weights.resize(self.events.len(), weight);
         self.ports.resize(before.len(), 0.0);
         for ((total, after), before) in self.ports.iter_mut().zip(timer.state.port_use()).zip(before) {

@@ -39,10 +39,10 @@ pub struct Graph<'a> {
 impl<'a> Graph<'a> {
     pub fn new(timer: &'a Timer, events: &'a [Event]) -> Self {
         let ops: Vec<_> =
-            events.iter().map(|event| timer.ops[event.inst.0 as usize].as_ref().expect("it ran")).collect();
+            events.iter().map(|event| timer.ops[event.inst.0 as usize].as_deref().expect("it ran")).collect();
         let mut writers: [Option<(Node, u64, u64)>; 256] = [None; 256];
         let sources = events.iter().zip(&ops).enumerate().map(|(index, (event, op))| {
-            let source = |read: &Read| {
+            let source = |read: Read| {
                 writers[usize::from(read.slot)].map(|(node, ready, kind)| (node, read.needed_at(ready, kind)))
             };
             let sources = [&op.address_reads, &op.reads].map(|reads| latest(reads.iter().map(source)));

@@ -52,7 +52,7 @@ pub fn action(asm: &Asm) -> Option<Action> {
     let address = scalar_address(asm, transfer.span());
     let (extend, shift) = asm.scale();
     let lane_address = move |cpu: &Core, base: u64, vector: usize, lane| {
-        base.wrapping_add(extend.apply(cpu.state.z(vector).get(lanes.width, lane)) << shift)
+        base.wrapping_add(extend.apply(cpu.z(vector).get(lanes.width, lane)) << shift)
     };
     let contiguous = |method: fn(&Transfer, &mut Core, u64) -> Result<(), Error>| -> Action {
         Box::new(move |cpu| method(&transfer, cpu, address.get(cpu)))
@@ -90,14 +90,11 @@ fn scalar_address(asm: &Asm, span: usize) -> Address {
 fn whole_register(asm: &Asm) -> Option<Action> {
     let size = if asm.p(0).is_some() { asm.bytes / 8 } else { asm.bytes };
     let address = scalar_address(asm, size);
-    let load = move |cpu: &mut Core| {
-        let mut vector = Vector::ZERO;
-        cpu.load(address.get(cpu), &mut vector.0[..size]).map(|()| vector)
-    };
+    let load = move |cpu: &mut Core| cpu.load_vector(address.get(cpu), size, None);
     Some(match (asm.mnemonic, *asm.operands.first()?) {
-        ("ldr", Arg::Z(z)) => Box::new(move |cpu| load(cpu).map(|vector| cpu.state.set_z(z.number, vector))),
+        ("ldr", Arg::Z(z)) => Box::new(move |cpu| load(cpu).map(|vector| cpu.set_z(z.number, vector))),
         ("ldr", Arg::P(p, _)) => Box::new(move |cpu| load(cpu).map(|vector| cpu.state.p[p] = vector.low() as u64)),
-        (_, Arg::Z(z)) => Box::new(move |cpu| cpu.store(address.get(cpu), &{ cpu.state.z(z.number).0 }[..size])),
+        (_, Arg::Z(z)) => Box::new(move |cpu| cpu.store(address.get(cpu), &{ cpu.z(z.number).0 }[..size])),
         (_, Arg::P(p, _)) => Box::new(move |cpu| cpu.store(address.get(cpu), &cpu.state.p[p].to_le_bytes()[..size])),
         _ => return None,
     })
@@ -148,19 +145,18 @@ impl Transfer {
         let Lanes { width, bytes } = self.lanes;
         let value =
             if self.element == width { packed } else { resize::widen(&packed, self.element, width, self.sign, bytes) };
-        cpu.state.set_z(self.register, value);
+        cpu.set_z(self.register, value);
     }
 
     fn load(&self, cpu: &mut Core, address: u64) -> Result<(), Error> {
         let loaded = self.loaded(cpu, |_, lane| address.wrapping_add((lane * self.element.bytes()) as u64));
-        let mut packed = Vector::ZERO;
-        cpu.load_masked(address, self.in_memory(loaded, 0), &mut packed.0[..self.span()])?;
+        let packed = cpu.load_vector(address, self.span(), Some(self.in_memory(loaded, 0)))?;
         self.extend_into_register(cpu, packed);
         Ok(())
     }
 
     fn packed(&self, cpu: &Core) -> Vector {
-        let (Lanes { width, bytes }, value) = (self.lanes, cpu.state.z(self.register));
+        let (Lanes { width, bytes }, value) = (self.lanes, cpu.z(self.register));
         if self.element == width { *value } else { resize::narrow(value, width, self.element, Overflow::Wrap, bytes) }
     }
 
@@ -181,7 +177,7 @@ impl Transfer {
                 (0..FIELDS).for_each(|field| fields[field].lanes_mut()[lane] = structure[field]);
             }
         });
-        (0..FIELDS).for_each(|field| cpu.state.set_z(self.register + field, fields[field]));
+        (0..FIELDS).for_each(|field| cpu.set_z(self.register + field, fields[field]));
         Ok(())
     }
 
@@ -192,7 +188,7 @@ impl Transfer {
         with_lane_type!(width, Lane => {
             let structures = bytemuck::cast_slice_mut::<u8, Lane>(memory).as_chunks_mut::<FIELDS>().0;
             for (lane, structure) in structures[..self.lanes.count()].iter_mut().enumerate() {
-                *structure = std::array::from_fn(|field| cpu.state.z(self.register + field).lanes()[lane]);
+                *structure = std::array::from_fn(|field| cpu.z(self.register + field).lanes()[lane]);
             }
         });
         memory.chunks(bytes).take(FIELDS).enumerate().try_for_each(|(index, span)| {
@@ -201,20 +197,19 @@ impl Transfer {
     }
 
     fn replicate_element(&self, cpu: &mut Core, address: u64) -> Result<(), Error> {
-        let (active, mut one) = (self.active(cpu), Vector::ZERO);
-        cpu.load_masked(address, if active.0 == 0 { 0 } else { u64::MAX }, &mut one.0[..self.element.bytes()])?;
+        let active = self.active(cpu);
+        let one = cpu.load_vector(address, self.element.bytes(), Some(if active.0 == 0 { 0 } else { u64::MAX }))?;
         let value =
             if self.sign == Sign::Signed { one.get_signed(self.element, 0) as u64 } else { one.get(self.element, 0) };
-        cpu.state.set_z(self.register, Vector::splat(self.lanes.width, value).merge(active, &Vector::ZERO));
+        cpu.set_z(self.register, Vector::splat(self.lanes.width, value).merge(active, &Vector::ZERO));
         Ok(())
     }
 
     fn replicate_segment(&self, cpu: &mut Core, address: u64) -> Result<(), Error> {
-        let mut vector = Vector::ZERO;
-        cpu.load_masked(address, self.active(cpu).0, &mut vector.0[..SEGMENT])?;
+        let mut vector = cpu.load_vector(address, SEGMENT, Some(self.active(cpu).0))?;
         let segment = vector.low();
         vector.lanes_mut().fill(segment);
-        cpu.state.set_z(self.register, vector);
+        cpu.set_z(self.register, vector);
         Ok(())
     }
 

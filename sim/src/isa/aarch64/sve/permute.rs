@@ -35,7 +35,7 @@ pub fn value(asm: &Asm) -> Option<Value> {
     let lanes @ Lanes { width, bytes } = asm.lanes(0)?;
     let [old, a, b] = &asm.values();
     // Two vectors may be given as a list.
-    let second = &asm.z(1).filter(|z| z.count == 2).map_or_else(|| b.clone(), |z| Value::register(z.number + 1));
+    let second = &asm.z(1).filter(|z| z.count == 2).map_or_else(|| b.clone(), |z| Value::Register(z.number + 1));
     let guarded = |operands: &[&Value], compute: fn(Lanes, Mask, [&Vector; 3]) -> Vector| {
         let guard = asm.guard?;
         Some(Value::of(operands, move |cpu, operands| compute(lanes, guard.active(cpu, width), operands)))
@@ -51,7 +51,7 @@ pub fn value(asm: &Asm) -> Option<Value> {
             Some(Z { number, quad, index: Some(index), .. }) if quad || index > 0 => {
                 let span = 1 + usize::from(quad);
                 let source = |lane| (index * span < lanes.count()).then_some(index * span + lane % span);
-                shuffled(Shuffle::new(width, bytes, source), &[&Value::register(number)])
+                shuffled(Shuffle::new(width, bytes, source), &[&Value::Register(number)])
             }
             _ => a.clone(),
         },

@@ -12,7 +12,7 @@ use crate::lanes::{Mask, Vector, Width};
 pub fn action(asm: &Asm) -> Option<Action> {
     if asm.mnemonic == "bfcvt" {
         let source = asm.z(1)?.number;
-        return assign(asm, move |cpu| bfloat::narrow(cpu.state.rules, cpu.state.z(source).get(Width::B32, 0)));
+        return assign(asm, move |cpu| bfloat::narrow(cpu.state.rules, cpu.z(source).get(Width::B32, 0)));
     }
     let lanes @ Lanes { width, bytes } = asm.lanes(asm.operands.len() - 1)?;
     let integer = |sign, start: i128, combine: fn(i128, i128) -> i128| {
@@ -65,7 +65,7 @@ pub fn action(asm: &Asm) -> Option<Action> {
 /// Reduces the last operand under the governing predicate.
 fn reduce(asm: &Asm, compute: impl Fn(&Core, &Vector, Mask) -> u64 + 'static) -> Option<Action> {
     let (source, guard) = (asm.z(asm.operands.len() - 1)?, asm.guard?);
-    assign(asm, move |cpu| compute(cpu, cpu.state.z(source.number), guard.active(cpu, source.width)))
+    assign(asm, move |cpu| compute(cpu, cpu.z(source.number), guard.active(cpu, source.width)))
 }
 
 /// Writes to a general register, or to the lowest lane of a vector register, whose other lanes become zero.
@@ -75,7 +75,7 @@ pub fn assign(asm: &Asm, compute: impl Fn(&Core) -> u64 + 'static) -> Option<Act
         let value = compute(cpu) & ones;
         match destination {
             Arg::General(register, _) => register.set(cpu, value),
-            Arg::Scalar(z) => cpu.state.set_z(z.number, Vector::from_low(value.into())),
+            Arg::Scalar(z) => cpu.set_z(z.number, Vector::from_low(value.into())),
             _ => unreachable!("only instructions with a scalar destination get here"),
         }
     }))

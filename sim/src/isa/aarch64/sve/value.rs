@@ -12,31 +12,42 @@ use std::rc::Rc;
 pub const SEGMENT: usize = 16;
 
 #[derive(Clone)]
-pub struct Value(Rc<dyn Fn(&Core) -> Vector>);
+pub enum Value {
+    Register(usize),
+    Constant(Vector),
+    Computed(Rc<dyn Fn(&Core) -> Vector>),
+}
 
 impl Value {
     pub fn new(compute: impl Fn(&Core) -> Vector + 'static) -> Self {
-        Self(Rc::new(compute))
-    }
-
-    pub fn register(number: usize) -> Self {
-        Self::new(move |cpu| *cpu.state.z(number))
+        Self::Computed(Rc::new(compute))
     }
 
     pub fn zero() -> Self {
-        Self::new(|_| Vector::ZERO)
+        Self::Constant(Vector::ZERO)
     }
 
     /// A function of up to three values; those that are missing are zero.
     pub fn of(operands: &[&Self], compute: impl Fn(&Core, [&Vector; 3]) -> Vector + 'static) -> Self {
-        let [a, b, c] = [0, 1, 2].map(|index| operands.get(index).map(|&value| value.clone()));
-        let get = |value: &Option<Self>, cpu: &Core| value.as_ref().map_or(Vector::ZERO, |value| value.get(cpu));
-        Self::new(move |cpu| compute(cpu, [&get(&a, cpu), &get(&b, cpu), &get(&c, cpu)]))
+        let [a, b, c] = [0, 1, 2].map(|index| operands.get(index).map_or_else(Self::zero, |&value| value.clone()));
+        Self::new(move |cpu| {
+            compute(cpu, [a.borrow(cpu, &mut None), b.borrow(cpu, &mut None), c.borrow(cpu, &mut None)])
+        })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, cpu: &Core) -> Vector {
-        self.0(cpu)
+        *self.borrow(cpu, &mut None)
+    }
+
+    /// Only what is computed needs `room`.
+    #[inline(always)]
+    fn borrow<'a>(&'a self, cpu: &'a Core, room: &'a mut Option<Vector>) -> &'a Vector {
+        match self {
+            Self::Register(number) => cpu.z(*number),
+            Self::Constant(vector) => vector,
+            Self::Computed(compute) => room.insert(compute(cpu)),
+        }
     }
 }
 
@@ -57,8 +68,7 @@ impl Lanes {
     }
 
     pub fn constant(self, lane: u64) -> Value {
-        let vector = Vector::splat(self.width, lane);
-        Value::new(move |_| vector)
+        Value::Constant(Vector::splat(self.width, lane))
     }
 
     pub fn integer(self, op: &integer::Op, operands: &[&Value]) -> Value {
@@ -142,10 +152,10 @@ impl Asm<'_> {
         let (Some(&operand), Some(lanes)) = (self.operands.get(index), self.lanes(0)) else { return Value::zero() };
         match operand {
             Arg::Z(z) => match z.index {
-                Some(lane) => lanes.at(indexed.unwrap_or(z.width)).duplicate(&Value::register(z.number), SEGMENT, lane),
-                None => Value::register(z.number),
+                Some(lane) => lanes.at(indexed.unwrap_or(z.width)).duplicate(&Value::Register(z.number), SEGMENT, lane),
+                None => Value::Register(z.number),
             },
-            Arg::Scalar(z) => Value::new(move |cpu| Vector::splat(z.width, cpu.state.z(z.number).get(z.width, 0))),
+            Arg::Scalar(z) => Value::new(move |cpu| Vector::splat(z.width, cpu.z(z.number).get(z.width, 0))),
             Arg::General(register, _) => Value::new(move |cpu| Vector::splat(lanes.width, register.get(cpu))),
             Arg::Integer(value) => lanes.constant(value as u64),
             Arg::Float(value) => lanes.constant(Rules::ARM.convert(Width::B64, lanes.width, value.to_bits())),
@@ -158,15 +168,16 @@ impl Asm<'_> {
         let (number, neon_bytes) = (self.z(0).map_or(0, |z| z.number), self.neon_bytes);
         // The predicate of a conversion governs lanes of the wider of its two types.
         let width = (0..2).filter_map(|index| self.z(index)).map(|z| z.width).max().unwrap_or(Width::B8);
+        let all = Mask::first(self.bytes);
         match self.guard {
             Some(guard) if guard.inactive != Inactive::Unspecified => infallible(move |cpu| {
-                let rest = if guard.inactive == Inactive::Kept { cpu.state.z(number) } else { &Vector::ZERO };
-                let merged = value.get(cpu).merge(guard.active(cpu, width), rest);
-                cpu.state.set_z(number, merged);
+                let rest = if guard.inactive == Inactive::Kept { cpu.z(number) } else { &Vector::ZERO };
+                let (result, active) = (value.get(cpu), guard.active(cpu, width));
+                cpu.set_z(number, if active == all { result } else { result.merge(active, rest) });
             }),
             _ => infallible(move |cpu| {
                 let result = value.get(cpu);
-                cpu.state.set_z(number, neon_bytes.map_or(result, |bytes| result.truncated(bytes)));
+                cpu.set_z(number, neon_bytes.map_or(result, |bytes| result.truncated(bytes)));
             }),
         }
     }

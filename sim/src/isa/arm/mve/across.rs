@@ -1,7 +1,7 @@
 //! MVE's reductions into general-purpose registers.
 
 use super::float::RULES;
-use super::{BYTES, Source, predicated, vector};
+use super::{BYTES, Source, predicated};
 use crate::isa::arm::Arm;
 use crate::isa::arm::registers::{Gpr, Pair};
 use crate::isa::arm::syntax::{Syntax, Type};
@@ -66,7 +66,7 @@ fn sum(syntax: &Syntax) -> Option<Route<Arm>> {
 fn extreme(syntax: &Syntax, greatest: bool, absolute: bool) -> Option<Route<Arm>> {
     let (result, source, lane @ Type { width, .. }) = (syntax.gpr(0)?, syntax.fp(1)?, syntax.lane_type());
     Some(predicated(move |cpu, active| {
-        let (start, source) = (u64::from(result.get(cpu)) & width.ones(), vector(cpu, source));
+        let (start, source) = (u64::from(result.get(cpu)) & width.ones(), source.vector(cpu));
         let lanes = values(&source, active.mask, width, lane.sign(), BYTES);
         let best = if lane.is_float() {
             let op = if greatest { Op::MaxNumber } else { Op::MinNumber };

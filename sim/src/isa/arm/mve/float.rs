@@ -63,6 +63,9 @@ fn arithmetic(syntax: &Syntax, width: Width) -> Option<Route<Arm>> {
     let &(_, takes, op, signs) = ARITHMETIC.iter().find(|row| row.0 == syntax.mnemonic)?;
     let [negated, cleared, dropped] = [Signs::NegateFirst, Signs::AbsoluteOperands, Signs::AbsoluteResult]
         .map(|change| if change == signs { sign_bits(width, Mask::first(BYTES)) } else { 0 });
+    if let (Some(op), Signs::Kept) = (op, signs) {
+        return lanewise(syntax, takes.sources(syntax)?, move |a, b, c| RULES.map(op, width, [a, b, c], BYTES));
+    }
     lanewise(syntax, takes.sources(syntax)?, move |a, b, c| {
         let [a, b] = [a.low() ^ negated, b.low()].map(|bits| Vector::from_low(bits & !cleared));
         Vector::from_low(op.map_or(a, |op| RULES.map(op, width, [&a, &b, c], BYTES)).low() & !dropped)

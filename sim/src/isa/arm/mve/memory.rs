@@ -1,6 +1,6 @@
 //! MVE's loads and stores.
 
-use super::{Active, BYTES, try_predicated, vector};
+use super::{Active, BYTES, try_predicated};
 use crate::Error;
 use crate::isa::arm::access::{Updating, aligned};
 use crate::isa::arm::registers::{Fp, Gpr};
@@ -44,8 +44,11 @@ impl Transfer {
                     Mask::from_lanes(bits, element)
                 }
             };
-            let (address, mut data) = (place.step(cpu, touched.0 != 0)?, self.packed(cpu));
-            self.access(cpu, address, active, touched, &mut data.0[..lanes * element.bytes()])?;
+            let (address, size) = (place.step(cpu, touched.0 != 0)?, lanes * element.bytes());
+            if self.store {
+                return self.access(cpu, address, active, touched, &mut self.packed(cpu).0[..size]);
+            }
+            let data = cpu.load_vector(address, size, active.predicated.then_some(touched.0))?;
             self.unpack(cpu, &data);
             Ok(())
         }))
@@ -60,7 +63,7 @@ impl Transfer {
         // A 64-bit lane has its address in its low word, and a predicate for each word.
         let unit = width.min(Width::B32);
         Some(try_predicated(move |cpu, active| {
-            let (origin, mut addresses) = (base.get(cpu).wrapping_add(constant), vector(cpu, offsets));
+            let (origin, mut addresses) = (base.get(cpu).wrapping_add(constant), offsets.vector(cpu));
             let (mut data, enabled) = (self.packed(cpu), Mask::from_leaders(active.mask.0, unit));
             for lane in 0..width.lanes(BYTES) {
                 let place = lane * unit.lanes(width.bytes());
@@ -74,7 +77,7 @@ impl Transfer {
             }
             self.unpack(cpu, &data);
             if writes_back {
-                offsets.set(cpu, addresses.low());
+                offsets.set_vector(cpu, &addresses);
             }
             Ok(())
         }))
@@ -85,8 +88,8 @@ impl Transfer {
     fn packed(self, cpu: &Core) -> Vector {
         match (self.store, self.lane.width == self.element) {
             (false, _) => Vector::ZERO,
-            (true, true) => vector(cpu, self.register),
-            (true, false) => narrow(&vector(cpu, self.register), self.lane.width, self.element, Overflow::Wrap, BYTES),
+            (true, true) => self.register.vector(cpu),
+            (true, false) => narrow(&self.register.vector(cpu), self.lane.width, self.element, Overflow::Wrap, BYTES),
         }
     }
 
@@ -95,9 +98,9 @@ impl Transfer {
     fn unpack(self, cpu: &mut Core, data: &Vector) {
         match (self.store, self.lane.width == self.element) {
             (true, _) => {}
-            (false, true) => self.register.set(cpu, data.low()),
+            (false, true) => self.register.set_vector(cpu, data),
             (false, false) => {
-                self.register.set(cpu, widen(data, self.element, self.lane.width, self.lane.sign(), BYTES).low())
+                self.register.set_vector(cpu, &widen(data, self.element, self.lane.width, self.lane.sign(), BYTES))
             }
         }
     }
@@ -139,7 +142,7 @@ fn interleaved(syntax: &Syntax, address: &Address, stage: &str, store: bool) -> 
     Some(try_emulate(move |cpu| {
         let (block, mut all) = (place.step(cpu, true)?, Vector::ZERO);
         for (value, register) in all.lanes_mut().iter_mut().zip(&registers) {
-            *value = register.get(cpu);
+            *value = register.vector(cpu).low();
         }
         for (doubleword, places) in doublewords.into_iter().zip(places) {
             let (address, mut bytes) = (block + 8 * doubleword as u64, places.map(|place| all.0[place]));
@@ -150,7 +153,10 @@ fn interleaved(syntax: &Syntax, address: &Address, stage: &str, store: bool) -> 
             places.into_iter().zip(bytes).for_each(|(place, byte)| all.0[place] = byte);
         }
         if !store {
-            registers.iter().zip(all.lanes()).for_each(|(register, &value)| register.set(cpu, value));
+            registers
+                .iter()
+                .zip(all.lanes())
+                .for_each(|(register, &value)| register.set_vector(cpu, &Vector::from_block(value)));
         }
         Ok(())
     }))

@@ -11,7 +11,7 @@ use super::registers::{Fp, Gpr};
 use super::syntax::Syntax;
 use super::{Arm, Core, try_emulate};
 use crate::Error;
-use crate::lanes::{Mask, Vector, Width};
+use crate::lanes::{Block, Mask, Vector, Width};
 use crate::machine::guest::{Decoded, Route};
 
 /// The length of a vector.
@@ -63,8 +63,10 @@ impl Active {
     /// Inactive bytes keep their value.
     #[inline]
     fn write(self, cpu: &mut Core, register: Fp, value: &Vector) {
-        let all = self.mask == Mask::first(BYTES);
-        register.set(cpu, if all { value.low() } else { value.merge(self.mask, &vector(cpu, register)).low() });
+        match self.mask == Mask::first(BYTES) {
+            true => register.set_vector(cpu, value),
+            false => register.set_vector(cpu, &value.merge(self.mask, &register.vector(cpu))),
+        }
     }
 }
 
@@ -88,21 +90,16 @@ fn predicated(body: impl Fn(&mut Core, Active) + 'static) -> Route<Arm> {
     })
 }
 
-#[inline]
-fn vector(cpu: &Core, register: Fp) -> Vector {
-    Vector::from_low(register.get(cpu))
-}
-
 /// An operand, as a vector.
 #[derive(Clone, Copy)]
 enum Source {
     Vector(Fp),
     Scalar(Gpr, Width),
-    Constant(u128),
+    Constant(Block),
 }
 
 impl Source {
-    const NONE: Self = Self::Constant(0);
+    const NONE: Self = Self::Constant(Block::ZERO);
 
     fn at(syntax: &Syntax, index: usize) -> Option<Self> {
         let width = syntax.types.last().map_or(Width::B32, |lane| lane.width);
@@ -112,15 +109,15 @@ impl Source {
     }
 
     fn splat(width: Width, bits: u64) -> Self {
-        Self::Constant(Vector::splat(width, bits).low())
+        Self::Constant(Vector::splat(width, bits).lanes()[0])
     }
 
-    #[inline]
+    #[inline(always)]
     fn read(self, cpu: &Core) -> Vector {
-        Vector::from_low(match self {
-            Self::Vector(register) => register.get(cpu),
-            Self::Scalar(register, width) => Vector::splat(width, register.get(cpu).into()).low(),
-            Self::Constant(bits) => bits,
+        Vector::from_block(match self {
+            Self::Vector(register) => register.vector(cpu).lanes()[0],
+            Self::Scalar(register, width) => Vector::splat(width, register.get(cpu).into()).lanes()[0],
+            Self::Constant(block) => block,
         })
     }
 }

@@ -1,6 +1,6 @@
 //! The MVE instructions that pass a value from lane to lane, or between lanes and general-purpose registers.
 
-use super::{BYTES, predicated, vector};
+use super::{BYTES, predicated};
 use crate::isa::arm::registers::{CARRY, Fp, Gpr};
 use crate::isa::arm::syntax::Syntax;
 use crate::isa::arm::{Arm, emulate};
@@ -44,7 +44,7 @@ fn count(syntax: &Syntax, next: fn(u32, u32, u32) -> u32) -> Option<Route<Arm>> 
 fn add_with_carry(syntax: &Syntax, subtract: bool, initial: Option<bool>) -> Option<Route<Arm>> {
     let (result, n, m) = (syntax.fp(0)?, syntax.fp(1)?, syntax.fp(2)?);
     Some(predicated(move |cpu, active| {
-        let (n, m, status) = (vector(cpu, n), vector(cpu, m), cpu.get(FPSCR));
+        let (n, m, status) = (n.vector(cpu), m.vector(cpu), cpu.get(FPSCR));
         let mut carry = u64::from(initial.unwrap_or(status & CARRY != 0));
         let sums = Vector::from_fn(B32, BYTES, |lane| {
             let sum = n.get(B32, lane) + (m.get(B32, lane) ^ if subtract { B32.ones() } else { 0 }) + carry;
@@ -63,7 +63,7 @@ fn add_with_carry(syntax: &Syntax, subtract: bool, initial: Option<bool>) -> Opt
 fn shift_with_carry(syntax: &Syntax) -> Option<Route<Arm>> {
     let (register, carrier, amount) = (syntax.fp(0)?, syntax.gpr(1)?, syntax.immediate(2)?);
     Some(predicated(move |cpu, active| {
-        let (old, mut carry) = (vector(cpu, register), u64::from(carrier.get(cpu)));
+        let (old, mut carry) = (register.vector(cpu), u64::from(carrier.get(cpu)));
         let shifted = Vector::from_fn(B32, BYTES, |lane| {
             let wide = old.get(B32, lane) << amount | carry & ((1 << amount) - 1);
             if active.mask.has(B32, lane) {
@@ -84,7 +84,7 @@ pub fn move_two_lanes(syntax: &Syntax) -> Option<Route<Arm>> {
     let (register, lane) = (Fp::named(name)?, index.parse::<usize>().ok()?);
     let moves = [(lane, syntax.gpr(scalars)?), (lane + 2, syntax.gpr(scalars + 1)?)];
     Some(emulate(move |cpu| {
-        let mut value = vector(cpu, register);
+        let mut value = register.vector(cpu);
         for (lane, scalar) in moves {
             match inward {
                 true => value.set(B32, lane, scalar.get(cpu).into()),

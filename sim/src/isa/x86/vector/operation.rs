@@ -212,7 +212,7 @@ impl Plan {
         for (slot, place) in &self.fetches {
             cpu.state.vectors[*slot] = match place {
                 Place::Memory(address) => self.load(cpu, address, active)?,
-                Place::General(register) => Vector::from_low(cpu.get(*register).into()),
+                Place::General(register) => Vector::from_low((*cpu.at::<u64>(*register)).into()),
                 Place::Mask(mask) => Vector::from_low(cpu.state.masks[*mask].into()),
                 Place::Vector(_) | Place::Stack => unreachable!("only operands outside the vector file are fetched"),
             };
@@ -224,20 +224,16 @@ impl Plan {
         let low = || value.get(Width::B64, 0) & self.computed.get(Width::B64, 0);
         match &self.result {
             Some(Place::Vector(register)) => {
-                if self.write_mask.is_some() {
+                if active != self.all_lanes {
                     value =
                         value.merge(self.written(active), self.inactive.map_or(&Vector::ZERO, |r| &state.vectors[r]));
                 }
-                for word in 0..4 {
-                    let [value, computed, upper, filled] =
-                        [&value, &self.computed, &state.vectors[self.upper], &self.filled]
-                            .map(|vector| vector.lanes::<u128>()[word]);
-                    state.vectors[*register].lanes_mut()[word] = value & computed | upper & filled;
-                }
+                let rest = state.vectors[self.upper].select(&self.filled, &Vector::ZERO);
+                state.vectors[*register] = value.select(&self.computed, &rest);
             }
             Some(Place::Mask(mask)) if self.op.bits => state.masks[*mask] = low(),
             Some(Place::Mask(mask)) => state.masks[*mask] = value.sign_bits(self.op.width, self.op.bytes) & active,
-            Some(Place::General(register)) => cpu.set(*register, low()),
+            Some(Place::General(register)) => *cpu.at_mut(*register) = low(),
             Some(Place::Memory(address)) => return self.store(cpu, address, active, &value),
             Some(Place::Stack) => unreachable!("no vector instruction writes an x87 register"),
             None => state.set_flags(low()),
@@ -262,14 +258,12 @@ impl Plan {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn load(&self, cpu: &mut Cpu<X86>, address: &Address, active: u64) -> Result<Vector, Error> {
-        let (at, mut value) = (self.resolve(cpu, address, active)?, Vector::ZERO);
-        let into = &mut value.0[..self.op.loaded];
-        match self.op.masking {
-            _ if self.write_mask.is_none() => cpu.load(at, into)?,
-            Masking::Whole => cpu.load(at, into)?,
-            Masking::Expand => cpu.load_masked(at, Mask::from_lanes(packed(active), self.op.loaded_width).0, into)?,
+        let mask = self.write_mask.and_then(|_| match self.op.masking {
+            Masking::Whole => None,
+            _ if active == self.all_lanes => Some(u64::MAX),
+            Masking::Expand => Some(Mask::from_lanes(packed(active), self.op.loaded_width).0),
             _ => {
                 // A lane that is repeated is needed if any of its copies is.
                 let (mut needed, mut span) = (active, self.all_lanes.count_ones() as usize);
@@ -277,9 +271,10 @@ impl Plan {
                     span /= 2;
                     needed |= needed >> span;
                 }
-                cpu.load_masked(at, Mask::from_lanes(needed, self.op.loaded_width).0, into)?;
+                Some(Mask::from_lanes(needed, self.op.loaded_width).0)
             }
-        }
+        });
+        let value = cpu.load_vector(self.resolve(cpu, address, active)?, self.op.loaded, mask)?;
         Ok(self.broadcast.map_or(value, |width| Vector::splat(width, value.get(Width::B64, 0))))
     }
 

@@ -1,0 +1,68 @@
+//! Gives registers small numbers, or slots, so that overlapping registers share some.
+//!
+//! The parts of a register share one slot until an instruction names only some of them. An Arm Q register then costs
+//! one lookup and not four.
+
+use crate::Isa;
+use llvm::mc::{Decoder, Register};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+/// The slot of no register.
+pub const UNWRITTEN: u8 = 0;
+
+/// Constants, and state that loops do not pass values through.
+const UNTRACKED: [&str; 22] = [
+    "RIP", "IP", "SSP", "MXCSR", "FPCW", "FPSW", "DF", "FS", "GS", "WZR", "XZR", "FPCR", "FPSR", "FPMR", "VG", "FFR",
+    "PC", "ZR", "FPSCR", "FPSCR_RM", "ITSTATE", "EIZ",
+];
+
+/// Some of the parts in one slot have moved to another.
+#[derive(Clone, Copy)]
+pub struct Split {
+    pub old: u8,
+    pub new: u8,
+}
+
+#[derive(Default)]
+pub struct Slots {
+    of_part: FxHashMap<&'static str, u8>,
+    /// How many parts each slot after [`UNWRITTEN`] holds.
+    sizes: Vec<usize>,
+    /// Those that whoever holds slots has yet to hear of.
+    pub splits: Vec<Split>,
+}
+
+impl Slots {
+    pub fn of(&mut self, isa: Isa, decoder: &Decoder, register: Register) -> SmallVec<[u8; 4]> {
+        let parts = decoder.register_parts(register.id).into_iter().filter(|part| !UNTRACKED.contains(&part.name));
+        let names = parts.map(|part| match (isa, part.name) {
+            (Isa::X86, "AH") => "AL",
+            (Isa::X86, "BH") => "BL",
+            (Isa::X86, "CH") => "CL",
+            (Isa::X86, "DH") => "DL",
+            (Isa::Arm, "P0") => "VPR",
+            (_, name) => name,
+        });
+        let mut parts: SmallVec<[_; 4]> = names.map(|name| (self.of_part.get(name).copied(), name)).collect();
+        parts.sort_unstable();
+        parts.dedup();
+        parts.chunk_by(|one, other| one.0 == other.0).map(|together| self.set_apart(together)).collect()
+    }
+
+    /// Gives the slot that holds these parts and no others. They come from one slot, or are all new.
+    fn set_apart(&mut self, parts: &[(Option<u8>, &'static str)]) -> u8 {
+        let new = u8::try_from(self.sizes.len() + 1).expect("no instruction set has 255 separate registers");
+        if let Some(old) = parts[0].0 {
+            let size = &mut self.sizes[usize::from(old - 1)];
+            if *size == parts.len() {
+                return old;
+            }
+            *size -= parts.len();
+            self.splits.push(Split { old, new });
+        }
+        self.sizes.push(parts.len());
+        self.of_part.extend(parts.iter().map(|&(_, name)| (name, new)));
+        new
+    }
+}
