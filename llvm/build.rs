@@ -1,23 +1,58 @@
-use std::{fs, process::Command};
+use std::path::{Path, PathBuf};
+use std::{env, fs, process::Command};
+
+const PREFIX: &str = "LLVM_SYS_221_PREFIX";
+const ADVICE: &str = "On Debian or Ubuntu, run `apt-get install llvm-22-dev libclang-22-dev clang-22 lld-22`. \
+                      Elsewhere, install LLVM 22 with its headers and shared library, and set LLVM_SYS_221_PREFIX \
+                      to the folder that holds bin/llvm-config.";
 
 fn main() {
-    // llvm-sys has found the llvm-config of the version that it links.
-    let config = std::env::var("DEP_LLVM_22_CONFIG_PATH").expect("llvm-sys exports the path of llvm-config");
-    let ask = |question: &str| {
-        let output = Command::new(&config).arg(question).output().expect("llvm-config runs");
-        String::from_utf8(output.stdout).expect("llvm-config prints text")
+    println!("cargo:rerun-if-changed=cpp");
+    println!("cargo:rerun-if-env-changed={PREFIX}");
+    if let Err(why) = find_config().and_then(|config| build(&config)) {
+        println!("cargo::error=lanecost needs LLVM 22, but {why}. {ADVICE}");
+    }
+}
+
+fn ask(config: &Path, questions: &[&str]) -> Option<String> {
+    let output = Command::new(config).args(questions).output().ok().filter(|output| output.status.success())?;
+    Some(String::from_utf8_lossy(&output.stdout).trim().into())
+}
+
+/// llvm-sys could find and link LLVM too, but when it fails it does not say what to install.
+fn find_config() -> Result<PathBuf, String> {
+    let candidates = match env::var_os(PREFIX) {
+        Some(prefix) => vec![Path::new(&prefix).join("bin/llvm-config")],
+        None => vec!["llvm-config-22".into(), "llvm-config".into()],
     };
+    let mut why = format!("{} cannot be run", candidates[0].display());
+    for config in candidates {
+        match ask(&config, &["--version"]) {
+            Some(version) if version.starts_with("22.") => return Ok(config),
+            Some(version) => why = format!("{} is version {version}", config.display()),
+            None => {}
+        }
+    }
+    Err(why)
+}
+
+fn build(config: &Path) -> Result<(), String> {
+    let answer = |question| ask(config, &["--link-shared", question]).ok_or("its shared library is missing");
     let mut sources: Vec<_> = fs::read_dir("cpp").unwrap().map(|entry| entry.unwrap().path()).collect();
     sources.retain(|path| path.extension().is_some_and(|extension| extension == "cpp"));
     sources.sort();
 
     let mut build = cc::Build::new();
     // The bridge only forwards calls, so optimising it buys nothing but build time.
-    build.cpp(true).opt_level(0).flag("-isystem").flag(ask("--includedir").trim()).files(sources);
-    for flag in ask("--cxxflags").split_whitespace().filter(|flag| !flag.starts_with("-I")) {
+    build.cpp(true).opt_level(0).flag("-isystem").flag(answer("--includedir")?).files(sources);
+    for flag in answer("--cxxflags")?.split_whitespace().filter(|flag| !flag.starts_with("-I")) {
         build.flag(flag);
     }
     build.compile("lanecost_bridge");
-    println!("cargo:rerun-if-changed=cpp");
-    println!("cargo:rustc-env=LANECOST_LLVM_BINDIR={}", ask("--bindir").trim());
+    println!("cargo:rustc-link-search=native={}", answer("--libdir")?);
+    for library in answer("--libs")?.split_whitespace() {
+        println!("cargo:rustc-link-lib=dylib={}", library.trim_start_matches("-l"));
+    }
+    println!("cargo:rustc-env=LANECOST_LLVM_BINDIR={}", answer("--bindir")?);
+    Ok(())
 }

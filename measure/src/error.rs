@@ -1,3 +1,4 @@
+use crate::installation::{install, package_of};
 use serde::{Deserialize, Serialize};
 
 /// Why a question has no answer. The kind says who can do something about it.
@@ -29,7 +30,11 @@ pub enum Error {
 impl Error {
     /// For `map_err`: an I/O error, with the file or program that it concerns.
     pub fn io(subject: impl AsRef<std::path::Path>) -> impl FnOnce(std::io::Error) -> Self {
-        move |error| Self::Environment(format!("{}: {error}", subject.as_ref().display()))
+        move |error| {
+            let package = package_of(subject.as_ref()).filter(|_| error.kind() == std::io::ErrorKind::NotFound);
+            let advice = package.map(|package| format!(". It is part of LLVM 22. {}", install(package)));
+            Self::Environment(format!("{}: {error}{}", subject.as_ref().display(), advice.unwrap_or_default()))
+        }
     }
 }
 

@@ -8,6 +8,7 @@ pub mod diff;
 mod error;
 pub mod explain;
 pub mod harness;
+pub mod installation;
 pub mod lower;
 pub mod native;
 pub mod rank;

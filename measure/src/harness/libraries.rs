@@ -4,11 +4,9 @@ use super::memory_map::{HEAP, THREAD_POINTER};
 use crate::Error;
 use crate::request::Source;
 use crate::source::Compiler;
-use crate::source::compiler::newest;
 use object::read::elf::{ElfFile, FileHeader, ProgramHeader};
 use object::{Endianness, Object, ObjectSection, elf};
 use sim::{Image, Isa, Machine};
-use std::path::{Path, PathBuf};
 
 const ALLOCATOR: &str = include_str!("allocator.c");
 
@@ -17,26 +15,6 @@ const ARM_CAPABILITIES: u64 = 1 << 6 | 1 << 12 | 1 << 13;
 
 /// Enough for a resolver or an initialiser.
 pub const START_UP_BUDGET: u64 = 100_000;
-
-/// The archives that are installed for the target.
-pub fn archives(compiler: &Compiler) -> Vec<PathBuf> {
-    let versioned = |folder: String| newest(Path::new(&folder));
-    let folders: Vec<PathBuf> = if compiler.is_bare_metal() {
-        let variant = "thumb/v8-m.main+dp/hard";
-        let gcc = versioned("/usr/lib/gcc/arm-none-eabi".into());
-        gcc.into_iter().chain(["/usr/lib/arm-none-eabi/newlib".into()]).map(|folder| folder.join(variant)).collect()
-    } else {
-        let system = match compiler.target.isa {
-            Isa::X86 => "x86_64-linux-gnu",
-            Isa::AArch64 => "aarch64-linux-gnu",
-            Isa::Arm => "arm-linux-gnueabihf",
-        };
-        let gcc = ["gcc", "gcc-cross"].into_iter().filter_map(|kind| versioned(format!("/usr/lib/{kind}/{system}")));
-        gcc.chain([format!("/usr/lib/{system}").into(), format!("/usr/{system}/lib").into()]).collect()
-    };
-    let names = ["libm.a", "libc.a", "libgcc.a", "libgcc_eh.a", "libstdc++.a", "libnosys.a"];
-    names.iter().filter_map(|name| folders.iter().map(|folder| folder.join(name)).find(|path| path.exists())).collect()
-}
 
 pub fn is_allocation(symbol: &str) -> bool {
     ALLOCATOR.contains(&format!("ALIAS({symbol},")) || symbol.ends_with("alloc") || symbol == "posix_memalign"

@@ -42,14 +42,14 @@ impl Linked {
             command.arg(name);
         }
         if !undefined.is_empty() {
-            command.args(libraries::archives(compiler));
+            command.args(compiler.system().archives());
             // The libraries want to know where the program starts or ends.
             command.arg(if compiler.is_bare_metal() { "--defsym=end=0" } else { "--defsym=_start=0" });
         }
         if undefined.iter().any(|symbol| symbol.starts_with("__ctype_")) {
             command.args([CTYPE_INITIALISER, CTYPE_TABLES].map(|symbol| format!("--undefined={symbol}")));
         }
-        run(&mut command, &[]).map_err(explain)?;
+        run(&mut command, &[]).map_err(|error| compiler.system().explain(explain(error)))?;
 
         let elf = std::fs::read(folder.path().join("program")).map_err(Error::io(&folder))?;
         let mut image = Image::from_elf(&elf)?;

@@ -1,6 +1,7 @@
 //! Runs clang for one target.
 
 use super::Language;
+use crate::installation::{System, install};
 use crate::request::Source;
 use crate::{Error, Request};
 use sim::{Isa, Target};
@@ -45,7 +46,7 @@ impl Compiler {
         }
         command.args(["-O3", "-Qunused-arguments", "-Wno-override-module", "-fno-color-diagnostics"]);
         command.args(&self.flags);
-        for folder in self.bare_metal_headers(language) {
+        for folder in self.system().extra_headers(language == Language::Cpp) {
             command.arg("-idirafter").arg(folder);
         }
         command
@@ -54,7 +55,15 @@ impl Compiler {
     /// The first line of `clang --version`.
     pub fn version(&self) -> Result<String, Error> {
         let output = run(Command::new(self.program()).arg("--version"), &[])?;
-        Ok(String::from_utf8_lossy(&output).lines().next().unwrap_or_default().into())
+        let version = String::from_utf8_lossy(&output).lines().next().unwrap_or_default().to_owned();
+        if self.toolchain.is_none() && !version.contains(" version 22.") {
+            let (program, advice) = (self.program(), install("clang-22"));
+            return Err(Error::Environment(format!(
+                "{} must be clang 22, but is {version}. {advice}",
+                program.display()
+            )));
+        }
+        Ok(version)
     }
 
     /// What clang writes for the source, given an action such as `-c` or `-S`.
@@ -71,6 +80,7 @@ impl Compiler {
         command.args(["-Xclang", "-main-file-name", "-Xclang", &source.name]);
         let text = source.text.trim_start_matches('\u{feff}');
         run(&mut command, format!("#line 1 {:?}\n{text}", source.name).as_bytes())
+            .map_err(|error| self.system().explain(error))
     }
 
     /// The front end's output, before any optimisation, with debug information and the names of values.
@@ -87,28 +97,13 @@ impl Compiler {
         self.own().compile(source, &[&action, extra_flags].concat())
     }
 
+    pub fn system(&self) -> System {
+        System::of(&self.target)
+    }
+
     pub fn is_bare_metal(&self) -> bool {
-        self.target.triple.contains("-none-")
+        self.system() == System::BareMetal
     }
-
-    /// Clang finds the headers of a Linux target by itself, but not newlib's.
-    fn bare_metal_headers(&self, language: Language) -> Vec<PathBuf> {
-        if !self.is_bare_metal() {
-            return Vec::new();
-        }
-        let newlib = Path::new("/usr/lib/arm-none-eabi/include");
-        let cpp = newest(&newlib.join("c++")).filter(|_| language == Language::Cpp);
-        let cpp = cpp.into_iter().flat_map(|cpp| [cpp.join("arm-none-eabi/thumb/v8-m.main+dp/hard"), cpp]);
-        cpp.chain([newlib.to_owned()]).collect()
-    }
-}
-
-/// The entry of a folder of versions that has the highest one.
-pub(crate) fn newest(folder: &Path) -> Option<PathBuf> {
-    let version = |path: &PathBuf| -> Vec<u32> {
-        path.file_name().unwrap_or_default().to_string_lossy().split('.').flat_map(str::parse).collect()
-    };
-    folder.read_dir().ok()?.flatten().map(|entry| entry.path()).max_by_key(version)
 }
 
 /// Runs a tool on the input, and returns its output or its diagnostic.

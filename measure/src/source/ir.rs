@@ -1,6 +1,7 @@
 //! Untyped, read-only views of LLVM IR. A view is valid for as long as its module.
 
 use crate::Error;
+use crate::installation::install;
 use inkwell::context::Context;
 use inkwell::memory_buffer::MemoryBuffer;
 use inkwell::module::Module;
@@ -16,8 +17,12 @@ use std::iter::successors;
 
 pub fn parse<'c>(context: &'c Context, bitcode: &[u8]) -> Result<Module<'c>, Error> {
     let buffer = MemoryBuffer::create_from_memory_range(bitcode, "source");
-    Module::parse_bitcode_from_buffer(&buffer, context)
-        .map_err(|error| Error::Bug(format!("LLVM cannot read clang's bitcode: {error}")))
+    Module::parse_bitcode_from_buffer(&buffer, context).map_err(|error| {
+        let (tools, advice) = (llvm::TOOLS, install("clang-22"));
+        Error::Environment(format!(
+            "LLVM 22 cannot read what {tools}/clang wrote, which must be clang 22: {error}. {advice}"
+        ))
+    })
 }
 
 pub fn bitcode(module: &Module) -> Vec<u8> {

@@ -14,6 +14,9 @@ pub const MAX_FILE_BYTES: u64 = 64 << 20;
 /// Flags that bring in files, each with a value.
 pub const INCLUDE_FLAGS: [&str; 6] = ["-I", "-isystem", "-iquote", "-idirafter", "-include", "-imacros"];
 
+/// With one of these set, a header that looks standard may be the user's own.
+const INCLUDE_VARIABLES: [&str; 3] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"];
+
 /// Headers that come with the compiler or the C library, besides those of C++ and the intrinsics.
 const STANDARD_HEADERS: &str = "assert complex ctype errno fenv float inttypes iso646 limits math stdalign stdarg \
                                 stdbool stddef stdint stdio stdlib string strings tgmath time wchar";
@@ -82,7 +85,8 @@ impl Loader<'_> {
         command.args(first.into_iter().flat_map(|first| [Path::new("-include"), first]));
         // The dot keeps a name that starts with a dash from being read as a flag.
         command.args(["-E", "-w", "-x", language.clang_name()]).arg(Path::new(".").join(path));
-        Ok(String::from_utf8_lossy(&run(&mut command, &[])?).into())
+        let text = run(&mut command, &[]).map_err(|error| self.0.system().explain(error))?;
+        Ok(String::from_utf8_lossy(&text).into())
     }
 
     pub fn candidate(&self, name: &str, path: &Path) -> Result<Candidate, Error> {
@@ -120,6 +124,7 @@ impl Loader<'_> {
         let directives = text.lines().filter_map(|line| line.split_once('#')).map(|(_, rest)| rest.trim_start());
         let mut included = directives.filter_map(|rest| rest.strip_prefix("include").or(rest.strip_prefix("embed")));
         self.remaining_flags().len() != self.0.flags.len()
+            || INCLUDE_VARIABLES.iter().any(|name| std::env::var_os(name).is_some())
             || included.any(|rest| {
                 let header = rest.trim_start().strip_prefix('<').and_then(|rest| rest.split_once('>'));
                 !header.is_some_and(|(header, _)| standard(header))

@@ -1,0 +1,139 @@
+//! What lanecost needs on this machine besides itself, and which Debian package has each part.
+
+use crate::Error;
+use itertools::Itertools;
+use sim::{Isa, Target};
+use std::path::{Path, PathBuf};
+
+const ARCHIVES: [&str; 6] = ["libm.a", "libc.a", "libgcc.a", "libgcc_eh.a", "libstdc++.a", "libnosys.a"];
+const NEWLIB: &str = "/usr/lib/arm-none-eabi";
+const NEWLIB_VARIANT: &str = "thumb/v8-m.main+dp/hard";
+
+/// A kind of target, with its own headers and libraries.
+#[derive(Clone, Copy, PartialEq)]
+pub enum System {
+    Linux(Isa),
+    BareMetal,
+}
+
+impl System {
+    pub const ALL: [Self; 4] =
+        [Self::Linux(Isa::X86), Self::Linux(Isa::AArch64), Self::Linux(Isa::Arm), Self::BareMetal];
+
+    pub fn of(target: &Target) -> Self {
+        if target.triple.contains("-none-") { Self::BareMetal } else { Self::Linux(target.isa) }
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Linux(Isa::X86) => "x86_64-linux-gnu",
+            Self::Linux(Isa::AArch64) => "aarch64-linux-gnu",
+            Self::Linux(Isa::Arm) => "arm-linux-gnueabihf",
+            Self::BareMetal => "arm-none-eabi",
+        }
+    }
+
+    /// Those of the C library, the compiler's own library, and the C++ library.
+    fn packages(self) -> [&'static str; 3] {
+        match self {
+            Self::Linux(Isa::X86) => ["libc6-dev", "libgcc-12-dev", "libstdc++-12-dev"],
+            Self::Linux(Isa::AArch64) => {
+                ["libc6-dev-arm64-cross", "libgcc-12-dev-arm64-cross", "libstdc++-12-dev-arm64-cross"]
+            }
+            Self::Linux(Isa::Arm) => {
+                ["libc6-dev-armhf-cross", "libgcc-12-dev-armhf-cross", "libstdc++-12-dev-armhf-cross"]
+            }
+            Self::BareMetal => ["libnewlib-arm-none-eabi", "gcc-arm-none-eabi", "libstdc++-arm-none-eabi-dev"],
+        }
+    }
+
+    /// The libraries that are installed.
+    pub fn archives(self) -> Vec<PathBuf> {
+        let name = self.name();
+        let gcc =
+            ["gcc", "gcc-cross"].into_iter().filter_map(|kind| newest(&Path::new("/usr/lib").join(kind).join(name)));
+        let folders: Vec<PathBuf> = match self {
+            Self::BareMetal => {
+                gcc.chain([Path::new(NEWLIB).join("newlib")]).map(|folder| folder.join(NEWLIB_VARIANT)).collect()
+            }
+            Self::Linux(_) => {
+                gcc.chain([format!("/usr/lib/{name}").into(), format!("/usr/{name}/lib").into()]).collect()
+            }
+        };
+        let find = |archive| folders.iter().map(|folder| folder.join(archive)).find(|path| path.exists());
+        ARCHIVES.iter().filter_map(find).collect()
+    }
+
+    /// Clang finds the headers of a Linux target by itself, but not newlib's.
+    pub(crate) fn extra_headers(self, is_cpp: bool) -> Vec<PathBuf> {
+        if self != Self::BareMetal {
+            return Vec::new();
+        }
+        let newlib = Path::new(NEWLIB).join("include");
+        let cpp = newest(&newlib.join("c++")).filter(|_| is_cpp);
+        let cpp = cpp.into_iter().flat_map(|cpp| [cpp.join(self.name()).join(NEWLIB_VARIANT), cpp]);
+        cpp.chain([newlib]).collect()
+    }
+
+    /// Adds the packages that are missing to an error that their absence may have caused.
+    pub(crate) fn explain(self, error: Error) -> Error {
+        match error {
+            Error::Compile(text) if text.contains("file not found") => Error::Compile(text + &self.advice()),
+            Error::Kernel(text) if text.starts_with("undefined symbol") => Error::Kernel(text + &self.advice()),
+            other => other,
+        }
+    }
+
+    fn advice(self) -> String {
+        let archives = self.archives();
+        let has = |name| archives.iter().any(|archive| archive.ends_with(name));
+        let has_cpp = has("libstdc++.a") || self.extra_headers(true).len() > 1;
+        let parts = self.packages().into_iter().zip([has("libc.a"), has("libgcc.a"), has_cpp]);
+        match parts.filter_map(|(package, is_there)| (!is_there).then_some(package)).join(" ") {
+            missing if missing.is_empty() => missing,
+            missing => format!("\nHeaders and libraries for {} are missing. {}", self.name(), install(&missing)),
+        }
+    }
+}
+
+/// The package of a program, if it is one of the tools of lanecost's own LLVM.
+pub(crate) fn package_of(program: &Path) -> Option<&'static str> {
+    Some(match program.strip_prefix(llvm::TOOLS).ok()?.to_str()? {
+        "clang" | "clang++" => "clang-22",
+        "ld.lld" => "lld-22",
+        _ => "llvm-22",
+    })
+}
+
+pub(crate) fn install(packages: &str) -> String {
+    format!("On Debian, run `apt-get install {packages}`.")
+}
+
+/// The entry of a folder of versions that has the highest one.
+fn newest(folder: &Path) -> Option<PathBuf> {
+    let version = |path: &PathBuf| -> Vec<u32> {
+        path.file_name().unwrap_or_default().to_string_lossy().split('.').flat_map(str::parse).collect()
+    };
+    folder.read_dir().ok()?.flatten().map(|entry| entry.path()).max_by_key(version)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_tool_names_its_package() {
+        let missing = |path: PathBuf| Error::io(path)(std::io::ErrorKind::NotFound.into()).to_string();
+        assert!(missing(Path::new(llvm::TOOLS).join("ld.lld")).ends_with("`apt-get install lld-22`."));
+        assert!(!missing("src/clang".into()).contains("install"));
+    }
+
+    #[test]
+    fn every_package_that_a_message_names_is_installed_with_lanecost() {
+        let listed = include_str!("../../scripts/runtime-packages.txt").lines().collect_vec();
+        let tools = ["clang", "ld.lld", "opt"].map(|tool| package_of(&Path::new(llvm::TOOLS).join(tool)).unwrap());
+        for package in System::ALL.into_iter().flat_map(System::packages).chain(tools) {
+            assert!(listed.contains(&package), "{package}");
+        }
+    }
+}
