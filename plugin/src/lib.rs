@@ -1,6 +1,9 @@
 //! The entry point of lanecost's pass plugin for clang and opt.
 
-use std::ffi::{c_char, c_void};
+use std::ffi::{c_char, c_uint, c_void};
+
+const LLVM_MAJOR: c_uint = 22;
+const API_VERSION: u32 = 2;
 
 /// LLVM's `PassPluginLibraryInfo`.
 #[repr(C)]
@@ -14,11 +17,31 @@ struct Description {
 
 #[unsafe(export_name = "llvmGetPassPluginInfo")]
 extern "C" fn describe() -> Description {
+    let mismatch = host_major().filter(|major| *major != LLVM_MAJOR);
+    if let Some(major) = mismatch {
+        eprintln!(
+            "lanecost: the plugin is for LLVM {LLVM_MAJOR}, but this compiler is built on LLVM {major}. \
+             On Debian, run `apt-get install clang-{LLVM_MAJOR}`, and compile with that."
+        );
+    }
     Description {
-        api_version: 2,
+        // No LLVM accepts version 0. One that did accept the plugin would crash in it.
+        api_version: if mismatch.is_some() { 0 } else { API_VERSION },
         name: c"lanecost".as_ptr(),
         version: concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast(),
         register: vectorizer::plugin::register,
         before_code_generation: std::ptr::null(),
     }
+}
+
+/// A plain call would reach the library that the plugin links, even where the compiler has another.
+fn host_major() -> Option<c_uint> {
+    type GetVersion = unsafe extern "C" fn(*mut c_uint, *mut c_uint, *mut c_uint);
+    let (mut major, mut minor, mut patch) = (0, 0, 0);
+    // SAFETY: the function has had this signature since LLVM 16 introduced it, and a null symbol becomes `None`.
+    unsafe {
+        let symbol = libc::dlsym(libc::RTLD_DEFAULT, c"LLVMGetVersion".as_ptr());
+        std::mem::transmute::<*mut c_void, Option<GetVersion>>(symbol)?(&mut major, &mut minor, &mut patch);
+    }
+    Some(major)
 }
