@@ -1,11 +1,5 @@
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
 import { defineConfig } from "@playwright/test";
-
-const folders = (process.env.PATH ?? "").split(delimiter);
-const onPath = ["chromium", "chromium-browser"].flatMap((name) => folders.map((folder) => join(folder, name)));
-const executablePath = process.env.CHROMIUM ?? onPath.find((path) => existsSync(path));
-if (!executablePath) throw new Error("The tests need `chromium` on PATH, or its path in CHROMIUM.");
+import { launchOptions } from "./tests/browser.js";
 
 // The time limits only end a hung test. They leave room for a debug build on a busy machine.
 export default defineConfig({
@@ -17,6 +11,6 @@ export default defineConfig({
   expect: { timeout: 180_000 },
   use: {
     permissions: ["clipboard-read", "clipboard-write"],
-    launchOptions: { executablePath, args: ["--disable-gpu", "--disable-quic"] },
+    launchOptions,
   },
 });

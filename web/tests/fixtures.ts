@@ -8,15 +8,21 @@ import { test as base, expect, type Locator, type Page } from "@playwright/test"
 
 export { expect };
 
-const BINARY = resolve(process.env.LANECOST_BIN ?? "../target/debug/lanecost");
+export const BINARY = resolve(process.env.LANECOST_BIN ?? "../target/debug/lanecost");
+
+interface Server {
+  url: string;
+  database: string;
+}
 
 /** Runs a server on an empty database of its own for as long as `use` takes. */
 export async function withServer(
   { workers, tokens }: { workers: number; tokens?: string },
-  use: (url: string) => Promise<void>,
+  use: (server: Server) => Promise<void>,
 ): Promise<void> {
   const folder = await mkdtemp(join(tmpdir(), "lanecost-web-"));
-  const flags = ["--listen", "127.0.0.1:0", "--workers", `${workers}`, "--database", `sqlite://${folder}/costs.db`];
+  const database = `sqlite://${folder}/costs.db`;
+  const flags = ["--listen", "127.0.0.1:0", "--workers", `${workers}`, "--database", database];
   if (tokens) {
     await writeFile(join(folder, "tokens"), tokens);
     flags.push("--tokens", join(folder, "tokens"));
@@ -29,17 +35,17 @@ export async function withServer(
     const [greeting] = await Promise.race([once(server.stdout, "data"), ended]);
     const url = /http:\S+/.exec(String(greeting))?.[0];
     if (!url) throw new Error(`The server did not start: ${log}`);
-    await use(url);
+    await use({ url, database });
   } finally {
     server.kill();
     await ended.finally(() => rm(folder, { recursive: true }));
   }
 }
 
-export const test = base.extend<{ refusals: number[] }, { server: string }>({
+export const test = base.extend<{ refusals: number[] }, { server: Server }>({
   // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
   server: [({}, use) => withServer({ workers: 1 }, use), { scope: "worker" }],
-  baseURL: ({ server }, use) => use(server),
+  baseURL: ({ server }, use) => use(server.url),
   // Any console error fails a test. The browser logs each refused request, so a test lists the statuses it expects.
   refusals: [
     async ({ page }, use) => {

@@ -92,6 +92,31 @@ test("a pasted loop shows its errors at their lines, and then its costs", async 
   expect(questions.join()).not.toContain("source");
 });
 
+test("a file's loops can be chosen, scaled, and reproduced by a pragma", async ({ page, request }) => {
+  const core = "cortex-a55";
+  const source = `${SCALE}void halve(int n, float *x) {\n  for (int i = 0; i < n; i++) x[i] /= 2;\n}\n`;
+  const answer = await request.post("/api/v1/compare", {
+    data: { name: "two.c", source, core, trips: [4, 8, 12, 200] },
+  });
+  const { loops, choices } = await answer.json();
+  await page.goto(`/kernel?key=${answer.headers()["lanecost-kernel"]}`);
+  await page.getByLabel("Loop", { exact: true }).selectOption("halve at two.c:6");
+  await page.getByRole("link", { name: "Relative" }).click();
+  await page.reload();
+  await expect(page.locator(".line.marked")).toContainText("x[i] /= 2");
+  await expect(page.locator(".chart svg")).toContainText("over the fastest plan");
+
+  const plans: { name: string; pragma?: string }[] = loops[1].plans;
+  const winner = plans.find(({ pragma }) => pragma);
+  const { trip } = choices.find(
+    (each: Record<string, string>) => each.function === "halve" && each.best === winner?.name,
+  );
+  await page.getByRole("combobox", { name: "Trip" }).selectOption(trip);
+  await expect(page.locator(".advice")).toContainText(`${winner?.name} is`);
+  await page.getByRole("link", { name: "See why" }).click();
+  await expect(page.getByRole("group", { name: "Pragma" })).toHaveText(winner?.pragma ?? "a pragma");
+});
+
 test("what does not exist is named", async ({ page, refusals }) => {
   refusals.push(404);
   await page.goto("/kernel?key=absent");

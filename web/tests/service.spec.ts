@@ -1,4 +1,6 @@
-import { expect, expectUsable, rowsOf, SCALE, test, withServer } from "./fixtures";
+import { execFileSync } from "node:child_process";
+import { mkdir, writeFile } from "node:fs/promises";
+import { BINARY, expect, expectUsable, rowsOf, SCALE, test, withServer } from "./fixtures";
 
 test("with a token, an empty database offers the examples, whose job can be cancelled", async ({ page, refusals }) => {
   refusals.push(401);
@@ -8,7 +10,7 @@ test("with a token, an empty database offers the examples, whose job can be canc
     await page.getByRole("button", { name: "Sign in" }).click();
   };
   // With no worker, the job is sure to be unfinished when it is cancelled.
-  await withServer({ workers: 0, tokens: `read ${reader}\nwrite ${writer}\n` }, async (url) => {
+  await withServer({ workers: 0, tokens: `read ${reader}\nwrite ${writer}\n` }, async ({ url }) => {
     await page.goto(url);
     await signIn("not-a-known-token");
     await expect(page.getByRole("alert")).toContainText("does not know that token");
@@ -59,6 +61,52 @@ test("a batch of files is followed to its end", async ({ page }) => {
   await page.getByRole("link", { name: "Jobs" }).click();
   await expect(rowsOf(page, "Jobs").filter({ hasText: "nightly <1>" })).toContainText("2 of 2");
   await expectUsable(page);
+});
+
+test("a folder is uploaded with its subfolders", async ({ page }, info) => {
+  const folder = info.outputPath("project");
+  await mkdir(`${folder}/dsp`, { recursive: true });
+  await writeFile(`${folder}/gain.h`, "#define GAIN 7\n");
+  await writeFile(`${folder}/dsp/gain.c`, `#include "gain.h"\n${SCALE.replace("3", "GAIN")}`);
+  await page.goto("/jobs");
+  await page.getByLabel("Kernels").selectOption("folder");
+  await page.getByLabel("Sources and headers").setInputFiles(folder);
+  await page.getByLabel("Trips").fill("9");
+  await page.getByLabel("Compiler flags").fill("-I.");
+  await page.getByLabel("cortex-m55").check();
+  await page.getByRole("button", { name: "Start" }).click();
+  await expect(rowsOf(page, "Kernels").locator("td")).toHaveText(["dsp/gain.c", "cortex-m55", "done", ""]);
+});
+
+test("stale costs are hidden until they are measured again", async ({ page, request, server }) => {
+  const data = { name: "old.c", source: SCALE, core: "cortex-m55", trips: [6] };
+  const key = (await request.post("/api/v1/compare", { data })).headers()["lanecost-kernel"];
+  const rows = execFileSync(BINARY, ["export", "--database", server.database], { stdio: "pipe", maxBuffer: 1 << 28 });
+  // The same kernel and costs, as other tools would have left them: under another stamp, and so under other keys.
+  const lines = String(rows).trim().split("\n");
+  const table = lines.slice(1, -1).map((line) => JSON.parse(line));
+  const subject = table.find(([name, , kernel]) => name === "subjects" && kernel === key);
+  const own = table.filter((row) => row[1] === key || row === subject || row[2] === subject[1]);
+  const stale = own.map((row) =>
+    row.map((value: unknown, at: number) =>
+      (at === 1 && value !== key) || [subject[1], subject[4]].includes(value) ? `old ${value}` : value,
+    ),
+  );
+  const input = [lines[0], ...stale.map((row) => JSON.stringify(row)), lines.at(-1)].join("\n");
+
+  for (const [path, button] of Object.entries({
+    "/": "Measure stale costs again",
+    [`/kernel?key=${key}`]: "Measure now",
+  })) {
+    await withServer({ workers: 1 }, async ({ url, database }) => {
+      execFileSync(BINARY, ["import", "-", "--database", database], { input, stdio: "pipe" });
+      await page.goto(url + path);
+      await page.getByRole("button", { name: button }).click();
+      if (path === "/") await page.getByRole("link", { name: "old.c" }).click();
+      await expect(rowsOf(page, "Best plan by trip").locator("td:first-child")).toHaveText(["6"]);
+      await page.goto("about:blank");
+    });
+  }
 });
 
 test("a core's cycle table and corrections can be browsed", async ({ page, request }) => {

@@ -5,13 +5,12 @@ import { useAction, useLoad, useServer } from "../api/hooks";
 import { count, percent, unique } from "../format";
 import { href, listParam, navigate, param, refine } from "../route";
 import { CorePicker, ParamSearch, ParamSelect, WorkButton } from "../ui/forms";
+import { SHADES, shade } from "../ui/heat";
 import { Card, Empty, Failure, Heading, Loaded } from "../ui/states";
 import { Pager, pageWindow, Scroll } from "../ui/Table";
 
 type Row = Schema["OverviewRow"];
 
-/** The regret at which each shade after the first begins. */
-const SHADES = [0.05, 0.2, 0.5, 1, 2];
 const EXAMPLE_CORES = ["cortex-m55", "neoverse-v1", "znver4"];
 
 async function loadOverview(query: QueryOf<"overview">): Promise<Schema["Page_OverviewRow"] & { jobs: number }> {
@@ -88,8 +87,8 @@ export function OverviewPage(): JSX.Element {
 function Shades(): JSX.Element {
   return (
     <ul class="shades" aria-label="Shades of regret">
-      {[0, ...SHADES].map((least, shade) => (
-        <li class={`heat${shade}`}>{percent(least)}+</li>
+      {[0, ...SHADES].map((least) => (
+        <li class={shade(least)}>{percent(least)}+</li>
       ))}
     </ul>
   );
@@ -135,7 +134,7 @@ function HeatCell({ kernel, cell }: { kernel: string; cell?: Schema["OverviewCel
     );
   const { core, trip, loop, regret, best } = cell;
   return (
-    <td class={`heat${SHADES.filter((least) => regret >= least).length}`}>
+    <td class={shade(regret)}>
       <a href={href("/kernel", { key: kernel, core, function: cell.function, loop, trip })} title={`${loop}: ${best}`}>
         <b>{percent(regret)}</b>
         <small>trip {trip}</small>

@@ -8,10 +8,12 @@ import { diagnostics, Editor } from "../ui/Editor";
 import { CorePicker, Form, Select, WorkButton, WorkloadFields } from "../ui/forms";
 import { Card, Heading, Loaded } from "../ui/states";
 import { CostChart } from "./kernel/CostChart";
-import { isFixed, kernelHref, loopsOf } from "./kernel/loop";
-import { Failures, Validation, Winners } from "./kernel/tables";
+import { isFixed, kernelHref, type Loop, loopsOf, worstChoice } from "./kernel/loop";
+import { Advice, Failures, Notes, Validation, Winners } from "./kernel/tables";
 
-const SAMPLE = `void scale(int n, float a, const float *restrict x, float *restrict y) {
+const SAMPLE = `void scale(int n, float a,
+           const float *restrict x,
+           float *restrict y) {
   for (int i = 0; i < n; i++)
     y[i] = a * x[i];
 }
@@ -53,15 +55,20 @@ export function TryPage(): JSX.Element {
   return (
     <>
       <Heading title="Try a loop">Paste a function that has a loop. Ctrl+Enter measures it.</Heading>
-      <Question key={JSON.stringify(asked)} asked={asked} output={code ? output : ""} />
-      {code &&
-        asked.cores.map((core) => (
-          <Answer
-            key={`${core} ${submission}`}
-            question={{ ...code, core, trips: tripList(asked.trips) }}
-            onOutput={setOutput}
-          />
-        ))}
+      <div class={code ? "columns answered" : undefined}>
+        <Question key={JSON.stringify(asked)} asked={asked} output={code ? output : ""} />
+        {code && (
+          <div class="stack">
+            {asked.cores.map((core) => (
+              <Answer
+                key={`${core} ${submission}`}
+                question={{ ...code, core, trips: tripList(asked.trips) }}
+                onOutput={setOutput}
+              />
+            ))}
+          </div>
+        )}
+      </div>
     </>
   );
 }
@@ -118,20 +125,26 @@ function Answer({
             </p>
             <Failures failures={report.failures} />
             {loopsOf(kernel, report).map((loop) => (
-              <>
-                <h3>
-                  {loop.about.function} at {loop.about.loop}: <a href={kernelHref(loop)}>all plans</a>
-                </h3>
-                {loop.about.notes.map((note) => (
-                  <p>{note}</p>
-                ))}
-                <Winners loop={loop} />
-                {loop.choices.filter(({ trip }) => isFixed(trip)).length > 1 && <CostChart loop={loop} />}
-              </>
+              <LoopAnswer loop={loop} />
             ))}
           </>
         )}
       </Loaded>
     </Card>
+  );
+}
+
+function LoopAnswer({ loop }: { loop: Loop }): JSX.Element {
+  const worst = worstChoice(loop);
+  return (
+    <>
+      <h3>
+        {loop.about.function} at {loop.about.loop}: <a href={kernelHref(loop)}>all plans</a>
+      </h3>
+      {worst && <Advice loop={loop} choice={worst} />}
+      <Winners loop={loop} marked={worst?.trip} />
+      {loop.choices.filter(({ trip }) => isFixed(trip)).length > 1 && <CostChart loop={loop} />}
+      <Notes about={loop.about} />
+    </>
   );
 }

@@ -11,6 +11,8 @@ export interface Column<Row> {
   kind?: "number" | "code" | "prose";
   /** Makes a `SortedTable` sortable by this column. Rows without a value come last. */
   key?: (row: Row) => number | string | null | undefined;
+  /** For a column that the server sorts. Either way, the `sort` parameter is its title in lower case. */
+  sortable?: boolean;
 }
 
 interface TableProps<Row> {
@@ -54,18 +56,19 @@ export function Table<Row>({ label, columns, rows, isMarked }: TableProps<Row>):
   );
 }
 
-function Header<Row>({ column: { title, kind, key } }: { column: Column<Row> }): JSX.Element {
-  const order = param("sort") === title ? (param("descending") ? "descending" : "ascending") : undefined;
-  const sort = (): void => refine({ sort: title, descending: order === "ascending" ? 1 : null });
+function Header<Row>({ column: { title, kind, key, sortable = Boolean(key) } }: { column: Column<Row> }): JSX.Element {
+  const name = title.toLowerCase();
+  const order = sortable && param("sort") === name ? (param("descending") ? "descending" : "ascending") : undefined;
+  const sort = (): void => refine({ sort: name, descending: order === "ascending" ? 1 : null });
   return (
-    <th scope="col" class={kind === "number" ? kind : undefined} aria-sort={key && order}>
-      {key ? <button onClick={sort}>{title}</button> : title}
+    <th scope="col" class={kind === "number" ? kind : undefined} aria-sort={order}>
+      {sortable ? <button onClick={sort}>{title}</button> : title}
     </th>
   );
 }
 
-export function sorted<Row>(rows: Row[], columns: Column<Row>[]): Row[] {
-  const key = columns.find(({ title }) => title === param("sort"))?.key;
+function sorted<Row>(rows: Row[], columns: Column<Row>[]): Row[] {
+  const key = columns.find(({ title }) => title.toLowerCase() === param("sort"))?.key;
   if (!key) return rows;
   const sign = param("descending") ? -1 : 1;
   return [...rows].sort((first, second) => {

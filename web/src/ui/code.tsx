@@ -6,7 +6,14 @@ import { Scroll } from "./Table";
 /** Lines shown on each side of the loop. */
 const CONTEXT = 300;
 
-export function Snippet({ label, text }: { label: string; text: string }): JSX.Element {
+interface SnippetProps {
+  label: string;
+  text: string;
+  /** Lines then wrap only at spaces, and not at a flag's dashes. */
+  isCommand?: boolean;
+}
+
+export function Snippet({ label, text, isCommand }: SnippetProps): JSX.Element {
   return (
     <div class="snippet">
       <header>
@@ -14,7 +21,11 @@ export function Snippet({ label, text }: { label: string; text: string }): JSX.E
         <CopyButton text={() => text} />
       </header>
       <Scroll label={label} kind="short">
-        <pre>{text}</pre>
+        <pre>
+          {isCommand
+            ? text.split(/(\s+)/).map((part) => (part.trim() ? <span class="word">{part}</span> : part))
+            : text}
+        </pre>
       </Scroll>
     </div>
   );

@@ -37,7 +37,7 @@ export function Facts({ facts }: { facts: Record<string, ComponentChildren> }): 
       {Object.entries(facts).map(([name, value]) => (
         <div>
           <dt>{name}</dt>
-          <dd>{value}</dd>
+          <dd>{typeof value === "number" ? value.toLocaleString("en") : value}</dd>
         </div>
       ))}
     </dl>
@@ -50,6 +50,23 @@ export function Tag({ tone = "", children }: { tone?: "good" | "bad" | "" } & Pa
 
 export function Empty({ children }: Parent): JSX.Element {
   return <div class="empty">{children}</div>;
+}
+
+/** Names, each with why it was left out. */
+export function Reasons({ summary, reasons }: { summary: string; reasons: [string, string][] }): JSX.Element | null {
+  if (reasons.length === 0) return null;
+  return (
+    <details>
+      <summary>{summary}</summary>
+      <ul>
+        {reasons.map(([name, reason]) => (
+          <li>
+            <code>{name}</code>: {reason}
+          </li>
+        ))}
+      </ul>
+    </details>
+  );
 }
 
 export function Failure({ error, retry }: { error?: Error; retry?: () => void }): JSX.Element | null {

@@ -6,7 +6,7 @@ import { count, decimal } from "../../format";
 import { here, navigate, param } from "../../route";
 import { Snippet } from "../../ui/code";
 import { CopyButton, ParamSearch, ParamSelect, ParamTabs } from "../../ui/forms";
-import { Card, Empty, Facts, Heading, Loaded, Tag } from "../../ui/states";
+import { Card, Empty, Facts, Heading, Loaded, Reasons, Tag } from "../../ui/states";
 import { type Column, SortedTable } from "../../ui/Table";
 import { Validation } from "../kernel/tables";
 import { RunAudit } from "./RunAudit";
@@ -134,18 +134,10 @@ function Results({ audit }: { audit: Schema["Audit"] }): JSX.Element {
           <Empty>No operation matches.</Empty>
         )}
       </Card>
-      {audit.skipped.length > 0 && (
-        <details>
-          <summary>{count(audit.skipped.length, "operation")} could not be measured</summary>
-          <ul>
-            {audit.skipped.map(({ operation, reason }) => (
-              <li>
-                <code>{operation}</code>: {reason}
-              </li>
-            ))}
-          </ul>
-        </details>
-      )}
+      <Reasons
+        summary={`${count(audit.skipped.length, "operation")} could not be measured`}
+        reasons={audit.skipped.map(({ operation, reason }) => [operation, reason])}
+      />
     </>
   );
 }

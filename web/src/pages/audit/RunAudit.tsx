@@ -7,10 +7,11 @@ import { ParamSelect } from "../../ui/forms";
 import { Card, Empty, Facts, Loaded } from "../../ui/states";
 import { type Column, Table } from "../../ui/Table";
 import { LLVM } from "../kernel/loop";
+import { Regret } from "../kernel/tables";
 
-type Regret = Schema["Regret"];
+type Row = Schema["Regret"];
 
-function plansHref({ kernel, toolchain, core, loop, trip, best_plan, function: name }: Regret): string {
+function plansHref({ kernel, toolchain, core, loop, trip, best_plan, function: name }: Row): string {
   return href("/plans", {
     key: kernel,
     core,
@@ -24,7 +25,7 @@ function plansHref({ kernel, toolchain, core, loop, trip, best_plan, function: n
   });
 }
 
-const COLUMNS: Column<Regret>[] = [
+const COLUMNS: Column<Row>[] = [
   {
     title: "Loop",
     cell: (row) => (
@@ -34,7 +35,7 @@ const COLUMNS: Column<Regret>[] = [
       </>
     ),
   },
-  { title: "Regret", kind: "number", cell: ({ regret }) => percent(regret) },
+  { title: "Regret", kind: "number", cell: ({ regret }) => <Regret share={regret} /> },
   { title: "Core", cell: ({ core }) => core },
   { title: "Trip", cell: ({ trip }) => trip },
   { title: "LLVM’s pick", kind: "code", cell: ({ llvm_plan }) => llvm_plan },

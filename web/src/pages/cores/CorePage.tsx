@@ -14,18 +14,26 @@ const OPCODE_COLUMNS: Column<Schema["OpcodeCost"]>[] = [
   { title: "Latency", kind: "number", cell: ({ latency }) => latency },
   { title: "Micro-ops", kind: "number", cell: ({ micro_ops }) => micro_ops },
   { title: "Ports", kind: "prose", cell: ({ ports }) => <code>{ports}</code> },
-  { title: "Corrected from", kind: "prose", cell: ({ sources }) => sources.join("; ") },
+  { title: "Source of its corrections", kind: "prose", cell: ({ sources }) => sources.join("; ") },
 ];
 
 const SETTING_COLUMNS: Column<[string, unknown]>[] = [
   { title: "Parameter", kind: "code", cell: ([name]) => name },
-  { title: "Value", kind: "prose", cell: ([, value]) => <code>{setting(value)}</code> },
+  {
+    title: "Value",
+    kind: "prose",
+    cell: ([, value]) => <pre>{isTable(value) ? value.map(setting).join("\n") : setting(value)}</pre>,
+  },
 ];
 
 const CORRECTION_COLUMNS: Column<Record<string, unknown>>[] = [
   { title: "Opcodes", kind: "prose", cell: ({ opcodes }) => <code>{setting(opcodes)}</code> },
   { title: "Conditions and costs", kind: "prose", cell: (row) => <code>{setting({ ...row, opcodes: null })}</code> },
 ];
+
+function isTable(value: unknown): value is object[] {
+  return Array.isArray(value) && typeof value[0] === "object";
+}
 
 function setting(value: unknown): string {
   if (Array.isArray(value)) return value.map(setting).join("; ") || "none";
@@ -55,11 +63,11 @@ export function CorePage(): JSX.Element {
           {view === undefined && <CycleTable core={summary.name} />}
           {view === "corrections" && <Corrections groups={corrections} />}
           {view === "pipeline" && (
-            <div class="columns">
+            <div class="columns pipeline">
               <Card title="Pipeline">
                 <Table label="Pipeline" columns={SETTING_COLUMNS} rows={Object.entries(pipeline)} />
               </Card>
-              <div class="card">
+              <div class="card whole">
                 <Snippet label="Core file" text={file} />
               </div>
             </div>
@@ -108,7 +116,7 @@ function Corrections({ groups }: { groups: Schema["CorrectionGroup"][] }): JSX.E
     <Card title="Corrections, by source">
       {groups.length === 0 && <Empty>This core takes LLVM’s costs as they are.</Empty>}
       {groups.map(({ source, rows }) => (
-        <details open={rows.length <= 10}>
+        <details class="corrections" open={rows.length <= 10}>
           <summary>
             {source} <span class="muted">({count(rows.length, "correction")})</span>
           </summary>

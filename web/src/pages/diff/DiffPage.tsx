@@ -1,20 +1,16 @@
 import type { JSX } from "preact";
 import { api, type QueryOf, type Schema } from "../../api";
 import { useLoad, useServer } from "../../api/hooks";
-import { change, count } from "../../format";
+import { change } from "../../format";
 import { href, param } from "../../route";
-import { CopyButton, type Option, ParamSearch, ParamSelect } from "../../ui/forms";
-import { Card, Empty, Facts, Heading, Loaded, Tag } from "../../ui/states";
-import { type Column, sorted, SortedTable } from "../../ui/Table";
+import { type Option, ParamSelect } from "../../ui/forms";
+import { Card, Empty, Facts, Heading, Loaded } from "../../ui/states";
+import { pageWindow } from "../../ui/Table";
+import { Changes } from "./Changes";
 import { Distribution } from "./Distribution";
-import { type Change, type Diff, markdown, meanChange, outcomeCost, planChange, tallies } from "./summary";
+import { type Diff, meanChange, tallies } from "./summary";
 
-const TONES: Partial<Record<Change["verdict"], "good" | "bad">> = {
-  faster: "good",
-  fixed: "good",
-  slower: "bad",
-  failed: "bad",
-};
+type Query = QueryOf<"diff">;
 
 export function DiffPage(): JSX.Element {
   const runs = useLoad(api.runs, []);
@@ -35,11 +31,18 @@ export function DiffPage(): JSX.Element {
         <ParamSelect label="Plan" name="plan" options={[["", "LLVM’s pick"], ["best", "the fastest"], "scalar"]} />
       </div>
       {before && after ? (
-        <Comparison query={{ before, after, ...rest }} />
+        <Comparison key={JSON.stringify([before, after, rest])} sides={{ before, after, ...rest }} />
       ) : (
         <Loaded load={runs}>
           {({ total }) => (
             <Empty>
+              {total > 1 && (
+                <p>
+                  <a href={href("/diff", { before: names[1], after: names[0] })}>
+                    Compare the latest two: {names[1]} and {names[0]}
+                  </a>
+                </p>
+              )}
               {total > 0 ? "Choose two runs." : "There are no runs yet."} A run is a{" "}
               <a href="/jobs">batch that has a name</a>.
             </Empty>
@@ -50,16 +53,22 @@ export function DiffPage(): JSX.Element {
   );
 }
 
-function Comparison({ query }: { query: QueryOf<"diff"> }): JSX.Element {
+function Comparison({ sides }: { sides: Query }): JSX.Element {
+  const verdict = param("verdict");
+  const selection = {
+    search: param("search")?.trim(),
+    verdict: verdict === "all" ? undefined : (verdict as Query["verdict"]),
+    only_changed: !verdict,
+    sort: param("sort") as Query["sort"],
+    descending: Boolean(param("descending")),
+  };
   return (
-    <Loaded load={useLoad(api.diff, [query])}>
+    <Loaded load={useLoad(api.diff, [{ ...sides, ...selection, ...pageWindow() }])} keep>
       {(diff) => (
         <>
           <div class="columns">
             <Card title="Summary">
-              <p>
-                <strong>{meanChange(diff)}</strong>
-              </p>
+              <Headline diff={diff} />
               <Facts facts={tallies(diff)} />
               <p class="muted">
                 Before: {describe(diff.before)}
@@ -70,7 +79,7 @@ function Comparison({ query }: { query: QueryOf<"diff"> }): JSX.Element {
               </p>
             </Card>
             <Card title="Distribution">
-              <Distribution changes={diff.changes} />
+              <Distribution bins={diff.summary.distribution} />
             </Card>
           </div>
           <Changes diff={diff} />
@@ -80,63 +89,18 @@ function Comparison({ query }: { query: QueryOf<"diff"> }): JSX.Element {
   );
 }
 
+function Headline({ diff }: { diff: Diff }): JSX.Element {
+  const { ratio = 1, significant = false } = diff.summary.geomean ?? {};
+  return (
+    <div class="headline">
+      <strong class={significant ? (ratio > 1 ? "slower" : "faster") : undefined}>
+        {change(diff.summary.geomean?.ratio)}
+      </strong>
+      <p>{meanChange(diff)}</p>
+    </div>
+  );
+}
+
 function describe({ compilers, cores }: Schema["DiffSide"]): string {
   return `${compilers.join(", ")} on ${cores.join(", ")}`;
-}
-
-function assemblyHref({ before, after, trip, function: name }: Change): string | undefined {
-  if (before?.cycles == null || after?.cycles == null) return undefined;
-
-  const left = { key: before.kernel, core: before.core, loop: before.loop, toolchain: before.toolchain };
-  const right = { b_key: after.kernel, b_core: after.core, b_loop: after.loop, b_toolchain: after.toolchain };
-  return href("/plans", { function: name, trip, a: before.row, b: after.row, ...left, ...right });
-}
-
-function Changes({ diff }: { diff: Diff }): JSX.Element {
-  const [search, verdict] = [param("search")?.trim().toLowerCase() ?? "", param("verdict")];
-  const rows = diff.changes.filter(
-    (each) =>
-      (verdict ? verdict === "all" || verdict === each.verdict : each.verdict !== "unchanged" || each.changed_plan) &&
-      `${each.file} ${each.function} ${each.core}`.toLowerCase().includes(search),
-  );
-  const loop = (each: Change): JSX.Element => {
-    const [url, name] = [assemblyHref(each), each.function || each.file];
-    return (
-      <>
-        {url ? <a href={url}>{name}</a> : name}
-        <small>{each.loop}</small>
-      </>
-    );
-  };
-  const columns: Column<Change>[] = [
-    { title: "Loop", cell: loop, key: (each) => `${each.function} ${each.loop}` },
-    { title: "Change", kind: "number", cell: ({ ratio }) => change(ratio), key: ({ ratio }) => ratio },
-    {
-      title: "Verdict",
-      cell: (each) => <Tag tone={TONES[each.verdict]}>{each.verdict}</Tag>,
-      key: (each) => each.verdict,
-    },
-    { title: "Core", cell: ({ core }) => core, key: ({ core }) => core },
-    { title: "Trip", cell: ({ trip }) => trip, key: ({ trip }) => trip },
-    { title: "Before", kind: "number", cell: ({ before }) => outcomeCost(before), key: ({ before }) => before?.cycles },
-    { title: "After", kind: "number", cell: ({ after }) => outcomeCost(after), key: ({ after }) => after?.cycles },
-    { title: "Plan or problem", kind: "prose", cell: (each) => <pre>{each.after?.problem ?? planChange(each)}</pre> },
-  ];
-  const verdicts: Option[] = [["", "what changed"], "all", "slower", "faster", "failed", "appeared", "vanished"];
-  return (
-    <Card
-      title={count(rows.length, "case")}
-      tools={<CopyButton label="Copy as Markdown" text={() => markdown(diff, sorted(rows, columns))} />}
-    >
-      <div class="controls">
-        <ParamSearch label="Search" name="search" hint="name or core" />
-        <ParamSelect label="Show" name="verdict" options={verdicts} />
-      </div>
-      {rows.length > 0 ? (
-        <SortedTable label="Changes" columns={columns} rows={rows} />
-      ) : (
-        <Empty>No case matches.</Empty>
-      )}
-    </Card>
-  );
 }

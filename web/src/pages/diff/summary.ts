@@ -1,11 +1,8 @@
 import type { Schema } from "../../api";
 import { change, cost, percent } from "../../format";
 
-export type Change = Schema["Change"];
-export type Diff = Schema["Diff"];
-
-/** A pull request's comment has a limited size, and its readers limited patience. */
-const MARKDOWN_ROWS = 100;
+export type Change = Diff["changes"]["items"][number];
+export type Diff = Schema["DiffPage"];
 
 export function meanChange({ summary: { geomean } }: Diff): string {
   if (!geomean) return "No loop has a cost in both runs.";
@@ -35,9 +32,11 @@ function literal(text: string): string {
   return text && `${fence} ${text.replace(/\s+/g, " ").replaceAll("|", "\\|")} ${fence}`;
 }
 
-export function markdown(diff: Diff, changes: Change[]): string {
+/** The summary, and the rows that are on the page. */
+export function markdown(diff: Diff): string {
+  const { items, total } = diff.changes;
   const row = (cells: string[]): string => `| ${cells.join(" | ")} |`;
-  const rows = changes.slice(0, MARKDOWN_ROWS).map((each) => {
+  const rows = items.map((each) => {
     const names = [each.function, each.loop || each.file, each.core, each.trip, planChange(each)].map(literal);
     return row([...names, outcomeCost(each.before), outcomeCost(each.after), change(each.ratio), each.verdict]);
   });
@@ -50,7 +49,7 @@ export function markdown(diff: Diff, changes: Change[]): string {
       .map(([name, amount]) => `${amount} ${name}`)
       .join(", "),
     rows.length > 0 && table.join("\n"),
-    changes.length > rows.length && `And ${changes.length - rows.length} more.`,
+    total > rows.length && `And ${total - rows.length} more.`,
   ];
   return `${paragraphs.filter(Boolean).join("\n\n")}\n`;
 }

@@ -44,6 +44,13 @@ export function JobPage(): JSX.Element {
           <>
             <Heading title={jobName(job)}>
               Started {moment(job.created_at)}. <a href="/">See the results on the overview</a>
+              {job.run && !isActive(job) && (
+                <>
+                  , <a href={href("/diff", { after: job.run })}>compare them with another run</a> or{" "}
+                  <a href={href("/audit", { view: "run", run: job.run })}>audit LLVM’s choices</a>
+                </>
+              )}
+              .
             </Heading>
             <Card
               title="Progress"

@@ -100,6 +100,7 @@ export function CostChart({ loop, relative }: { loop: Loop; relative?: boolean }
         {loop.crossovers
           .map(({ at, predicated }) => `${predicated ? "predicated" : "unpredicated"} plans lead from ${at}`)
           .join("; ")}
+        {crossovers.length > 0 && "."}
       </p>
     </>
   );

@@ -5,10 +5,10 @@ import { count, unique } from "../../format";
 import { param, refine } from "../../route";
 import { LoopSource } from "../../ui/code";
 import { ParamSelect, ParamTabs, Select, WorkButton } from "../../ui/forms";
-import { Card, Empty, Failure, Heading, Loaded } from "../../ui/states";
+import { Card, Empty, Failure, Heading, Loaded, Reasons } from "../../ui/states";
 import { CostChart } from "./CostChart";
-import { type Loop, loopsOf } from "./loop";
-import { Failures, Ranking, Validation, Winners } from "./tables";
+import { type Loop, loopsOf, worstChoice } from "./loop";
+import { Advice, Failures, Notes, Ranking, Validation, Winners } from "./tables";
 
 type Kernel = Schema["KernelDetail"];
 
@@ -86,8 +86,7 @@ function LoopChoice({ loops, chosen }: { loops: Loop[]; chosen: Loop }): JSX.Ele
 }
 
 function LoopCosts({ kernel, loop }: { kernel: Kernel; loop: Loop }): JSX.Element {
-  const worst = [...loop.choices].sort((a, b) => (b.llvm_regret ?? 0) - (a.llvm_regret ?? 0))[0];
-  const choice = loop.choices.find(({ trip }) => trip === param("trip")) ?? worst;
+  const choice = loop.choices.find(({ trip }) => trip === param("trip")) ?? worstChoice(loop);
   const { rejected } = loop.about;
   const scales = (
     <ParamTabs
@@ -101,6 +100,7 @@ function LoopCosts({ kernel, loop }: { kernel: Kernel; loop: Loop }): JSX.Elemen
   );
   return (
     <>
+      {choice && <Advice loop={loop} choice={choice} />}
       <div class="columns lead">
         <Card title="Cycles against trip count" tools={scales}>
           <CostChart loop={loop} relative={param("scale") === "relative"} />
@@ -120,18 +120,10 @@ function LoopCosts({ kernel, loop }: { kernel: Kernel; loop: Loop }): JSX.Elemen
           <Ranking loop={loop} choice={choice} />
         </Card>
       )}
-      {rejected.length > 0 && (
-        <details>
-          <summary>{count(rejected.length, "plan")} could not be made</summary>
-          <ul>
-            {rejected.map(({ plan, reason }) => (
-              <li>
-                <code>{plan}</code>: {reason}
-              </li>
-            ))}
-          </ul>
-        </details>
-      )}
+      <Reasons
+        summary={`${count(rejected.length, "plan")} could not be made`}
+        reasons={rejected.map(({ plan, reason }) => [plan, reason])}
+      />
     </>
   );
 }
@@ -148,9 +140,7 @@ function Source({ kernel: { code, summary }, about }: { kernel: Kernel; about?: 
           </code>
         </p>
       )}
-      {about?.notes.map((note) => (
-        <p>{note}</p>
-      ))}
+      <Notes about={about} />
     </Card>
   );
 }

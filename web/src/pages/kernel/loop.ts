@@ -43,6 +43,11 @@ export function ranking(loop: Loop, trip: string): Measurement[] {
   return results.sort((a, b) => (a.cycles ?? Number.MAX_VALUE) - (b.cycles ?? Number.MAX_VALUE));
 }
 
+/** Where LLVM's pick does worst. */
+export function worstChoice({ choices }: Loop): Schema["Choice"] | undefined {
+  return [...choices].sort((a, b) => (b.llvm_regret ?? 0) - (a.llvm_regret ?? 0))[0];
+}
+
 export function kernelHref({ kernel, core, about }: Loop, trip?: string): string {
   return href("/kernel", { key: kernel, core: core.name, function: about.function, loop: about.loop, trip });
 }

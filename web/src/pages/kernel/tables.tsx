@@ -3,6 +3,7 @@ import type { Schema } from "../../api";
 import { change, decimal, percent } from "../../format";
 import { href } from "../../route";
 import { barStyle } from "../../ui/Chart";
+import { shade } from "../../ui/heat";
 import { Tag } from "../../ui/states";
 import { type Column, Table } from "../../ui/Table";
 import { find, kernelHref, LLVM, type Loop, type Measurement, plansHref, ranking } from "./loop";
@@ -18,6 +19,40 @@ export function Validation({ core }: { core: Schema["CoreSummary"] }): JSX.Eleme
   );
 }
 
+export function Regret({ share }: { share?: number | null }): JSX.Element {
+  return <span class={`regret ${shade(share ?? 0)}`}>{percent(share)}</span>;
+}
+
+/** What a reader should do about a loop at one trip, in a sentence. */
+export function Advice({ loop, choice: { trip, best } }: { loop: Loop; choice: Choice }): JSX.Element | null {
+  const [llvm, winner] = [find(loop, trip, LLVM)?.cycles, find(loop, trip, best)?.cycles];
+  if (!llvm || !winner) return null;
+  return (
+    <p class="advice">
+      At trip {trip},{" "}
+      {best === LLVM ? (
+        <>LLVM’s pick is the fastest plan or ties with it, at {decimal(llvm)} cycles.</>
+      ) : (
+        <>
+          <code>{best}</code> is <strong>{decimal(llvm / winner, 2)} times as fast</strong> as LLVM’s pick:{" "}
+          {decimal(winner)} cycles against {decimal(llvm)}.
+        </>
+      )}{" "}
+      <a href={plansHref(loop, trip, best)}>See why</a>
+    </p>
+  );
+}
+
+export function Notes({ about }: { about?: Schema["LoopReport"] }): JSX.Element {
+  return (
+    <>
+      {about?.notes.map((note) => (
+        <p class="muted">Note: {note}</p>
+      ))}
+    </>
+  );
+}
+
 export function Winners({ loop, marked }: { loop: Loop; marked?: string }): JSX.Element {
   const cycles = (title: string, plan: (choice: Choice) => string | null | undefined): Column<Choice> => ({
     title,
@@ -29,9 +64,9 @@ export function Winners({ loop, marked }: { loop: Loop; marked?: string }): JSX.
     { title: "Best plan", kind: "code", cell: ({ trip, best }) => <a href={plansHref(loop, trip, best)}>{best}</a> },
     cycles("Cycles", ({ best }) => best),
     cycles("LLVM", () => LLVM),
-    { title: "LLVM’s regret", kind: "number", cell: ({ llvm_regret }) => percent(llvm_regret) },
-    cycles("Best predicated", (choice) => choice.best_predicated),
-    cycles("Best unpredicated", (choice) => choice.best_unpredicated),
+    { title: "LLVM’s regret", kind: "number", cell: ({ llvm_regret }) => <Regret share={llvm_regret} /> },
+    cycles("Predicated", (choice) => choice.best_predicated),
+    cycles("Unpredicated", (choice) => choice.best_unpredicated),
     { title: "Over scalar", kind: "number", cell: ({ speedup }) => speedup && `${decimal(speedup, 2)}×` },
   ];
   return (

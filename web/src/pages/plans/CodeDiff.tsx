@@ -53,15 +53,16 @@ export function RunDiff({ sides }: { sides: [Side, Side] }): JSX.Element {
     const title = [`latency ${line.latency}, ports ${line.ports || "none"}`, ...causes].join("\n");
     return (
       <>
-        <td class="number muted">{line.offset.toString(16)}</td>
-        <td class="number muted">{decimal(line.executions)}</td>
+        <td class="number muted detail">{line.offset.toString(16)}</td>
+        <td class="number muted detail">{decimal(line.executions)}</td>
         <td class="number">
           <span class="bar" style={barStyle(line.cycles / hottest)}>
             {line.cycles >= 0.05 && decimal(line.cycles)}
           </span>
         </td>
         <td class={`text ${differs ? CHANGED[index] : ""}`} title={title}>
-          {line.text}
+          <b>{mnemonic(line)}</b>
+          {line.text.slice(mnemonic(line).length)}
           {line.function !== sides[index]?.function && <i class="muted"> {line.function}</i>}
         </td>
       </>
@@ -75,7 +76,7 @@ export function RunDiff({ sides }: { sides: [Side, Side] }): JSX.Element {
           <tr>
             {sides.flatMap(() => [
               ...["At", "Runs", "Cycles"].map((title) => (
-                <th scope="col" class="number">
+                <th scope="col" class={title === "Cycles" ? "number" : "number detail"}>
                   {title}
                 </th>
               )),

@@ -96,7 +96,7 @@ function Details({ side, pragma }: { side: Side; pragma?: string | null }): JSX.
   return (
     <Card title={side.name}>
       {pragma && <Snippet label="Pragma" text={pragma} />}
-      <Snippet label="Commands" text={commands(side)} />
+      <Snippet label="Commands" text={commands(side)} isCommand />
       {graph && <Snippet label="Plan graph" text={graph} />}
       {rules.length > 0 && <p>Rewrites: {rules.join(", ")}</p>}
       <h3>Blocks that ran</h3>
