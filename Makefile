@@ -1,4 +1,4 @@
-.PHONY: demo build test lint dashboard
+.PHONY: demo build deb test lint
 
 demo: build
 	target/release/lanecost compare examples/saxpy.c --core znver4 --trip 7 --trip 1000 --trip 1..32
@@ -7,12 +7,14 @@ demo: build
 
 build:
 	scripts/install-packages.sh build
-	$(MAKE) dashboard
 	cargo build --release --locked
+
+deb: build
+	scripts/package.sh target/release/lanecost
 
 test:
 	scripts/install-packages.sh test
-	$(MAKE) dashboard lint
+	$(MAKE) lint
 	cargo test --workspace --locked --no-fail-fast
 	npm --prefix web test
 
@@ -20,10 +22,6 @@ lint: web/node_modules
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	npm --prefix web run lint
-
-# The server embeds web/dist, so this comes before cargo.
-dashboard: web/node_modules
-	npm --prefix web run build
 
 web/node_modules: web/package-lock.json
 	npm --prefix web ci

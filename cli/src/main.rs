@@ -4,12 +4,20 @@ mod commands;
 mod print;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use commands::{Failure, Global};
+use commands::{Failure, Global, Outcome};
+use std::io::Write;
 use std::process::ExitCode;
+
+const EXAMPLES: &str = "Examples:
+  lanecost compare saxpy.c --core znver4 --trip 1..32
+  lanecost emit saxpy.c --core znver4 --trip 1..32 -o saxpy.o
+  lanecost serve
+
+Exit codes: 0 answered, 1 failed, 2 wrong usage, 3 a regression past a threshold.";
 
 /// Tells a loop vectorizer what its plans really cost.
 #[derive(Parser)]
-#[command(name = "lanecost", version, max_term_width = 110)]
+#[command(name = "lanecost", version, max_term_width = 110, after_help = EXAMPLES)]
 struct Cli {
     #[command(flatten)]
     global: Global,
@@ -36,9 +44,10 @@ enum Command {
     #[command(flatten)]
     Diff(commands::diff::Command),
     /// Print a shell's completion script
-    #[command(
-        after_help = "Example:\n  lanecost completions bash > ~/.local/share/bash-completion/completions/lanecost"
-    )]
+    #[command(after_help = "Examples:
+  lanecost completions bash > ~/.local/share/bash-completion/completions/lanecost
+  lanecost completions zsh > ~/.zfunc/_lanecost
+  lanecost completions fish > ~/.config/fish/completions/lanecost.fish")]
     Completions { shell: clap_complete::Shell },
 }
 
@@ -53,10 +62,47 @@ fn main() -> ExitCode {
         Command::Service(command) => command.run(&global),
         Command::Audit(command) => command.run(&global),
         Command::Diff(command) => command.run(&global),
-        Command::Completions { shell } => {
-            clap_complete::generate(shell, &mut Cli::command(), "lanecost", &mut std::io::stdout());
-            Ok(())
-        }
+        Command::Completions { shell } => completions(shell),
     };
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+}
+
+/// The generator would offer hidden commands too, and panic on a closed pipe.
+fn completions(shell: clap_complete::Shell) -> Outcome {
+    let (all, mut script) = (Cli::command(), Vec::new());
+    let visible = all.get_subcommands().filter(|command| !command.is_hide_set());
+    let offered = clap::Command::new("lanecost").version(env!("CARGO_PKG_VERSION"));
+    clap_complete::generate(
+        shell,
+        &mut offered.args(all.get_arguments()).subcommands(visible),
+        "lanecost",
+        &mut script,
+    );
+    Ok(std::io::stdout().write_all(&script)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The runs of lanecost in a help text: each ends at a pipe, a redirection, a bracket, a comment or the line's end.
+    fn examples(help: &str) -> impl Iterator<Item = Vec<String>> {
+        let runs = help.lines().filter(|line| line.starts_with("  ")).flat_map(|line| line.split("lanecost ").skip(1));
+        runs.map(|run| {
+            let words = shlex::split(&format!("lanecost {}", run.split(')').next().unwrap())).unwrap();
+            words.into_iter().take_while(|word| !["|", ">"].contains(&word.as_str())).collect()
+        })
+    }
+
+    #[test]
+    fn every_command_has_examples_that_parse() {
+        let all = Cli::command();
+        for command in all.get_subcommands().filter(|command| !command.is_hide_set()).chain([&all]) {
+            let (name, help) = (command.get_name(), command.get_after_help().unwrap_or_default().to_string());
+            assert!(examples(&help).any(|words| words[..2].iter().any(|word| word == name)), "{name} has no example");
+            for words in examples(&help) {
+                Cli::try_parse_from(&words).unwrap_or_else(|error| panic!("{words:?}: {error}"));
+            }
+        }
+    }
 }

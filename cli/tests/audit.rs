@@ -74,7 +74,7 @@ fn a_run_gives_llvms_regret_and_a_model_that_halves_it() {
     let run: RunAudit =
         serde_json::from_str(&sandbox.run(&["audit", "--run", "some", "--format", "json"]).success()).unwrap();
     assert_eq!(run.cases, 12);
-    assert!(run.worst.is_sorted_by(|a, b| a.regret >= b.regret) && Some(run.worst[0].regret) > run.mean_regret);
+    assert!(run.worst.is_sorted_by(|a, b| a.regret >= b.regret) && run.worst[0].regret > run.mean_regret);
 
     sandbox.run(&["fit", "some", "-o", "model.json"]).success();
     let unseen =
@@ -82,7 +82,7 @@ fn a_run_gives_llvms_regret_and_a_model_that_halves_it() {
     let estimates: Value =
         serde_json::from_str(&sandbox.run(&[&unseen[..], &["--core", "znver4"]].concat()).success()).unwrap();
     let regret = |whose: &str| estimates["validation"][whose].as_f64().unwrap();
-    assert!((regret("llvm_regret") - run.mean_regret.unwrap()).abs() < 1e-9);
+    assert!((regret("llvm_regret") - run.mean_regret).abs() < 1e-9);
     assert!(regret("regret") < regret("llvm_regret") / 2.0, "{}", estimates["validation"]);
     assert_eq!(estimates["estimate"], true);
     let first: vectorizer::Plan = serde_json::from_value(estimates["rankings"][0]["plans"][0]["plan"].clone()).unwrap();

@@ -78,10 +78,21 @@ fn saved_reports_stored_runs_and_the_api_agree() {
     let server = sandbox.serve(&[]);
     let served = server.get("diff?before=fast&after=slow");
     assert!((served["summary"]["geomean"]["ratio"].as_f64().unwrap() - stored).abs() < 1e-9);
-    assert_eq!(served["changes"][0]["after"]["plan"], "unvectorized");
+    assert_eq!(served["changes"]["items"][0]["after"]["plan"], "unvectorized");
+    for (selection, total) in
+        [("verdict=faster", 0), ("search=SCA&sort=trip&only_changed=true", 1), ("search=other", 0)]
+    {
+        assert_eq!(server.get(&format!("diff?before=fast&after=slow&{selection}"))["changes"]["total"], total);
+    }
     server.send("diff?before=fast&after=nothing", &[], None).problem(404, "not-found");
     sandbox.run(&["diff", "fast", "slow", "--server", &server.url, "--mean-threshold", "10"]).failure(3);
     sandbox.run(&["diff", "slow", "fast", "--threshold", "1", "--mean-threshold", "1"]).success();
+
+    // The name now stands for another job, which the server must not answer from memory.
+    sandbox
+        .run(&["batch", "a.c", "--core", "cortex-a55", "--trip", "256", "--plan", "llvm", "--run", "slow"])
+        .success();
+    assert_eq!(server.get("diff?before=fast&after=slow")["summary"]["geomean"]["ratio"], 1.0);
 }
 
 #[test]

@@ -6,6 +6,7 @@ use crate::{
 };
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+use sqlx::AnyConnection;
 use utoipa::{IntoParams, ToSchema};
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -92,12 +93,16 @@ fn summary((key, name, flags, functions, created_at): KernelRow) -> Result<Kerne
     Ok(KernelSummary { key, name, flags: parse(flags)?, functions: functions.lines().map_into().collect(), created_at })
 }
 
+pub(crate) async fn totals(on: &mut AnyConnection) -> Result<Totals> {
+    Ok(Totals {
+        kernels: sql!("SELECT COUNT(*) FROM kernels WHERE functions <> ''").number(&mut *on).await?,
+        costs: sql!("SELECT CAST(SUM(results) AS BIGINT) FROM costs").number(on).await?,
+    })
+}
+
 impl Database {
     pub async fn totals(&self) -> Result<Totals> {
-        Ok(Totals {
-            kernels: sql!("SELECT COUNT(*) FROM kernels WHERE functions <> ''").number(&self.pool).await?,
-            costs: sql!("SELECT CAST(SUM(results) AS BIGINT) FROM costs").number(&self.pool).await?,
-        })
+        totals(&mut *self.pool.acquire().await?).await
     }
 
     /// Those with a measured loop, by name.

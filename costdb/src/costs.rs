@@ -131,7 +131,8 @@ impl Database {
 
     pub async fn store_document(&self, question: &Question, body: &RawValue) -> Result<()> {
         let (mut transaction, _) = self.write().await?;
-        insert(&mut transaction, "documents", vec![values![question.key(), question.subject(), pack(&body)]]).await?;
+        let row = values![question.key(), question.subject(), pack(&body), &question.stamp];
+        insert(&mut transaction, "documents", vec![row]).await?;
         Ok(transaction.commit().await?)
     }
 
@@ -140,6 +141,13 @@ impl Database {
         let (mut transaction, now) = self.write().await?;
         add_kernels(&mut transaction, from_ref(kernel), now).await?;
         add_costs(&mut transaction, question, report).await?;
+        Ok(transaction.commit().await?)
+    }
+
+    /// Ahead of the job that will ask about them.
+    pub async fn store_kernels(&self, kernels: &[Kernel]) -> Result<()> {
+        let (mut transaction, now) = self.write().await?;
+        add_kernels(&mut transaction, kernels, now).await?;
         Ok(transaction.commit().await?)
     }
 
@@ -175,6 +183,7 @@ async fn add_costs(on: &mut AnyConnection, question: &Question, report: &Report)
         false => vec![row(trips, report)],
     };
     insert(on, "costs", rows).await?;
+    insert(on, "digests", vec![crate::digests::row(question, report)]).await?;
 
     let regrets = report.choices.iter().filter_map(|choice| Some((choice.llvm_regret?, choice)));
     let worst = regrets.sorted_by(|a, b| b.0.total_cmp(&a.0)).unique_by(|(_, choice)| &choice.trip);

@@ -13,6 +13,11 @@ use utoipa::{IntoParams, ToSchema};
 /// How many of the latest measurements set the pace that an ETA assumes.
 const PACE_SAMPLE: i64 = 32;
 
+/// Conditions on a row of `jobs`.
+pub(crate) const IS_LATEST_OF_RUN: &str =
+    "created_at = (SELECT MAX(created_at) FROM jobs same WHERE same.run = jobs.run)";
+pub(crate) const IS_UNFINISHED: &str = "EXISTS (SELECT 1 FROM items WHERE job = id AND state IN ('queued', 'running'))";
+
 /// In the order that workers take them.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -93,6 +98,15 @@ pub struct Item {
     pub error: Option<measure::Error>,
 }
 
+pub(crate) type ItemRow = (i64, String, Vec<u8>, String, Option<String>);
+
+impl Item {
+    pub(crate) fn read((position, label, question, state, error): ItemRow) -> Result<Self> {
+        let error = error.map(parse).transpose()?;
+        Ok(Self { position, label, question: unpack(&question)?, state: from_word(state)?, error })
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct JobFilter {
@@ -150,20 +164,17 @@ impl Database {
 
     /// The latest job of each run, newest first.
     pub async fn runs(&self, search: &str, window: Window) -> Result<Page<Job>> {
-        let latest = sql!("WHERE created_at = (SELECT MAX(created_at) FROM jobs same WHERE same.run = jobs.run) AND");
+        let latest = sql!("WHERE").and(sql!(IS_LATEST_OF_RUN)).and(sql!("AND"));
         self.list(latest.containing("run", search), window).await
     }
 
     /// Newest first.
     pub async fn jobs(&self, filter: &JobFilter, window: Window) -> Result<Page<Job>> {
-        let unfinished = "SELECT 1 FROM items WHERE job = id AND state IN ('queued', 'running'))";
         let condition =
             sql!("WHERE TRUE").when("AND kind = ?", filter.kind.map(word)).when("AND run = ?", filter.run.as_ref());
         let condition = match filter.active {
             None => condition,
-            Some(active) => {
-                condition.and(sql!(if active { "AND EXISTS (" } else { "AND NOT EXISTS (" })).and(sql!(unfinished))
-            }
+            Some(active) => condition.and(sql!(if active { "AND" } else { "AND NOT" })).and(sql!(IS_UNFINISHED)),
         };
         self.list(condition, window).await
     }
@@ -233,11 +244,7 @@ impl Database {
 
     async fn read_items(&self, from: Sql) -> Result<Vec<Item>> {
         let rows = sql!("SELECT position, label, question, state, error").and(from).all(&self.pool).await?;
-        let item = |(position, label, question, state, error): (i64, String, Vec<u8>, String, Option<String>)| {
-            let error = error.map(parse).transpose()?;
-            Ok(Item { position, label, question: unpack(&question)?, state: from_word(state)?, error })
-        };
-        rows.into_iter().map(item).collect()
+        rows.into_iter().map(Item::read).collect()
     }
 
     /// Workers notice when they next renew their leases.
@@ -246,21 +253,6 @@ impl Database {
         let cancel =
             "UPDATE items SET state = 'cancelled', finished_at = ? WHERE job = ? AND state IN ('queued', 'running')";
         sql!(cancel, now, job).run(&mut *transaction).await?;
-        Ok(transaction.commit().await?)
-    }
-
-    /// Forgets the jobs, other than batches, that finished more than `age` milliseconds ago. Their costs stay.
-    pub async fn forget_jobs(&self, age: i64) -> Result<()> {
-        let (mut transaction, now) = self.write().await?;
-        let old = "DELETE FROM jobs WHERE kind <> 'batch'
-                   AND NOT EXISTS (SELECT 1 FROM items WHERE job = id AND (finished_at IS NULL OR finished_at > ?))
-                   RETURNING id";
-        for (id,) in sql!(old, now - age).all::<(String,)>(&mut *transaction).await? {
-            sql!("DELETE FROM items WHERE job = ?", id).run(&mut *transaction).await?;
-        }
-        let unused = "DELETE FROM kernels WHERE key IN (SELECT key FROM kernels WHERE functions = ''
-                      EXCEPT SELECT kernel FROM subjects EXCEPT SELECT kernel FROM items)";
-        sql!(unused).run(&mut *transaction).await?;
         Ok(transaction.commit().await?)
     }
 }

@@ -1,17 +1,20 @@
 //! Identifies the tools that measure, so that a cost is never served once they have changed.
 
 use crate::sql::key;
-use measure::Error;
+use measure::{Error, installation::System};
 use std::{
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     process::{Command, Stdio},
 };
 
-/// Changes with lanecost's model and built-in core tables, with its LLVM, and with the `toolchain` if there is one.
-/// Machines with the same build of lanecost and the same packages agree on it.
+/// Changes with lanecost's model and built-in core tables, with its LLVM, with the targets' libraries, and with the
+/// `toolchain` if there is one. Machines with the same build of lanecost and the same packages agree on it.
 pub fn stamp(toolchain: Option<&Path>) -> Result<String, Error> {
-    let own = key(&(measure::MODEL_VERSION, installation(&Path::new(llvm::TOOLS).join("clang"))));
+    // They stand for the system's headers too, which come in the same packages.
+    let archives = System::ALL.into_iter().flat_map(System::archives);
+    let libraries: Vec<_> = archives.map(|archive| signature(&archive)).collect();
+    let own = key(&(measure::MODEL_VERSION, installation(&Path::new(llvm::TOOLS).join("clang")), libraries));
     let Some(toolchain) = toolchain else { return Ok(own) };
     // Asking it sees through a wrapper script.
     let version = Command::new(toolchain).arg("--version").stdin(Stdio::null()).output();

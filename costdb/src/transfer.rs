@@ -13,12 +13,13 @@ const HEADER: &str = r#"{"lanecost_export":1}"#;
 const TRAILER: &str = r#"{"complete":true}"#;
 
 /// Each table with the types of its columns: text, integer, real or packed JSON.
-const TABLES: [(&str, &str); 7] = [
+const TABLES: [(&str, &str); 8] = [
     ("kernels", "ttttip"),
     ("subjects", "ttttirp"),
     ("costs", "tttiip"),
     ("regrets", "tttrttt"),
-    ("documents", "ttp"),
+    ("digests", "ttp"),
+    ("documents", "ttpt"),
     ("jobs", "ttti"),
     ("items", "tittttttiitiiitp"),
 ];

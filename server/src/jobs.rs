@@ -5,7 +5,10 @@ use crate::{
     wire::{JobItem, Kind},
 };
 use costdb::{Database, Job, JobFilter, Lookup, Page, State, Window};
-use measure::{Error, Report};
+use measure::{
+    Error, Report,
+    diff::{Digest, Measured, Run, Stored},
+};
 use tokio::task::block_in_place;
 
 /// Where jobs are kept. Its methods need a runtime with several threads.
@@ -67,6 +70,36 @@ impl JobStore {
         }
     }
 
+    /// Like [`Self::find`], for a job that must have ended.
+    pub async fn ended(&self, name: &str) -> Result<Job, Error> {
+        match self.find(name).await? {
+            job if job.state.is_finished() => Ok(job),
+            job => Err(Error::Limit(format!("`{name}` is still {}", job.state.name()))),
+        }
+    }
+
+    /// The costs of a job that has ended, those of `plan` among them, under this name.
+    pub async fn run(&self, name: &str, job: &Job, plan: &str) -> Result<Run, Error> {
+        let mut files = Vec::new();
+        match self {
+            Self::Local(database) if Digest::always_has(plan) => {
+                files.extend(
+                    database.digests(&job.id).await?.into_iter().map(|(item, digest)| measured(item.into(), digest)),
+                );
+            }
+            _ => {
+                for item in self.items(&job.id, None).await? {
+                    let digest = match item.state {
+                        State::Done => Some(Digest::of(&self.report(&job.id, item.position).await?, plan)),
+                        _ => None,
+                    };
+                    files.push(measured(item, digest));
+                }
+            }
+        }
+        Ok(Run { name: name.into(), files })
+    }
+
     /// The costs that an item got, with the tools of its day.
     pub async fn report(&self, id: &str, position: i64) -> Result<Report, Error> {
         let database = match self {
@@ -81,5 +114,15 @@ impl JobStore {
             return Ok(*report);
         }
         Err(Kind::Conflict.because(format!("item {position} of job {id} has no costs")).into())
+    }
+}
+
+fn measured(item: JobItem, digest: Option<Digest>) -> Measured {
+    let digest = digest.ok_or_else(|| item.problem.map_or_else(|| item.state.name(), |problem| problem.detail));
+    Measured {
+        file: item.label,
+        core: item.core,
+        stored: Stored { kernel: item.kernel, toolchain: item.toolchain },
+        digest,
     }
 }

@@ -2,7 +2,7 @@ mod estimate;
 mod print;
 
 use super::question::core_request;
-use super::service::{Remote, open};
+use super::remote::Remote;
 use super::{Failure, Global, Outcome};
 use crate::print::Format;
 use costdb::Question;
@@ -23,8 +23,13 @@ pub enum Command {
     #[command(after_help = EXAMPLES)]
     Audit(Options),
     /// Fit a model of plan costs to a run, and test it on kernels that are left out
+    #[command(after_help = "Examples:
+  lanecost batch examples --core znver4 --run samples
+  lanecost fit samples -o znver4.json")]
     Fit(estimate::Fit),
     /// Rank the plans of a loop by a fitted model, without running them
+    #[command(after_help = "Example:
+  lanecost estimate new.c --core znver4 --model znver4.json --trip 1..32")]
     Estimate(Box<estimate::Estimate>),
 }
 
@@ -65,7 +70,7 @@ impl Command {
 impl Options {
     fn run(self, global: &Global) -> Outcome {
         if let Some(name) = &self.run {
-            let run = self.remote.run(global, name)?.on_core(self.core.as_deref())?;
+            let run = self.remote.run(global, name, measure::rank::LLVM)?.on_core(self.core.as_deref())?;
             return Ok(print::choices(&audit::audit_run(&run)?, self.format)?);
         }
         let mut request = core_request(self.core.as_deref().unwrap_or_default())?;
@@ -93,7 +98,7 @@ impl Options {
 
 /// Measures it if the database lacks it.
 async fn stored(global: &Global, request: &Request) -> Result<Audit, Failure> {
-    let (database, (_, mut question)) = (open(global).await?, Question::of(request.clone())?);
+    let (database, (_, mut question)) = (global.open().await?, Question::of(request.clone())?);
     question.document = Some(serde_json::to_value(Document::Audit)?);
     let document = match database.document(&question).await? {
         Some(document) => document,

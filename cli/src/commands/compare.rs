@@ -1,7 +1,7 @@
 mod native;
 
 use super::question::Question;
-use super::service::Remote;
+use super::remote::Remote;
 use super::{Failure, Global, Outcome};
 use crate::print::{self, Format, report::Style};
 use measure::report::Choice;

@@ -1,9 +1,9 @@
 mod print;
 
-use super::service::Remote;
+use super::remote::Remote;
 use super::{Failure, Global, Outcome};
 use crate::print::Format;
-use measure::diff::{self, BEST, Measured, Run, Stored};
+use measure::diff::{self, BEST, Digest, Measured, Run, Stored};
 use measure::{Error, Report, Request, Trip};
 use serde::Deserialize;
 use server::batch::{self, CoreChoice, Defaults};
@@ -123,7 +123,8 @@ impl Diff {
         if self.is_source(input) {
             return self.measure(global, input, side);
         }
-        let run = if is_saved(input) { saved(input)? } else { self.remote.run(global, input)? };
+        let run =
+            if is_saved(input) { saved(input, &self.plan)? } else { self.remote.run(global, input, &self.plan)? };
         Ok(run.on_core(of_side(&self.cores, side).map(String::as_str))?)
     }
 
@@ -147,11 +148,11 @@ impl Diff {
                     request.arguments.extend(self.arguments.iter().cloned());
                     self.remote.answer(global, &Request { core: core.clone(), core_file, ..request })
                 });
-                let report = match report {
+                let digest = match report {
                     Err(Failure::Failed(why) | Failure::Usage(why)) => Err(why),
-                    other => Ok(other?),
+                    other => Ok(Digest::of(&other?, &self.plan)),
                 };
-                files.push(Measured { file: entry.label.clone(), core, stored: Stored::default(), report });
+                files.push(Measured { file: entry.label.clone(), core, stored: Stored::default(), digest });
             }
         }
         let name = flags.filter(|flags| !flags.is_empty()).map_or(input.into(), |flags| format!("{input} {flags}"));
@@ -176,40 +177,32 @@ impl Diff {
     }
 }
 
-impl Remote {
-    /// A stored run, by its name or its job's id.
-    pub fn run(&self, global: &Global, name: &str) -> Result<Run, Failure> {
-        tokio::runtime::Runtime::new()?.block_on(async { Ok(self.jobs(global).await?.run(name).await?) })
-    }
-}
-
 fn is_saved(input: &str) -> bool {
-    input.to_lowercase().ends_with(".json") && !input.ends_with("compile_commands.json")
+    input.to_lowercase().ends_with(".json") && !input.to_lowercase().ends_with("compile_commands.json")
 }
 
-fn saved(path: &str) -> Result<Run, Error> {
+fn saved(path: &str, plan: &str) -> Result<Run, Error> {
     #[derive(Deserialize)]
     struct Listed {
         item: JobItem,
         report: Report,
     }
 
-    let bytes = measure::source::read(Path::new(path))?;
-    let text = String::from_utf8_lossy(&bytes);
-    let text = text.trim_start_matches('\u{feff}').trim_start();
-    let measured = |file: &str, report: Report| Measured {
+    let text = measure::source::read_text(Path::new(path))?;
+    let text = text.trim_start();
+    let measured = |file: &str, report: &Report| Measured {
         file: file.into(),
         core: report.core.name.clone(),
         stored: Stored::default(),
-        report: Ok(report),
+        digest: Ok(Digest::of(report, plan)),
     };
     let files = if text.starts_with('[') {
         let listed = serde_json::from_str::<Vec<Listed>>(text);
-        listed.map(|all| all.into_iter().map(|each| measured(&each.item.label, each.report)).collect())
+        listed.map(|all| all.into_iter().map(|each| measured(&each.item.label, &each.report)).collect())
     } else {
         serde_json::from_str::<Report>(text).map(|report| {
             let file = report.loops.first().and_then(|found| found.location.split_once(':')).map_or(path, |at| at.0);
-            vec![measured(file, report.clone())]
+            vec![measured(file, &report)]
         })
     };
     let invalid = |error| Error::Usage(format!("{path} is not the JSON of `compare` or `jobs --results`: {error}"));

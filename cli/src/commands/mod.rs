@@ -6,6 +6,7 @@ pub mod cores;
 pub mod diff;
 pub mod explain;
 pub mod question;
+pub mod remote;
 pub mod service;
 
 use std::process::ExitCode;
@@ -16,6 +17,12 @@ pub struct Global {
     /// Where costs are stored: a sqlite:// or postgres:// URL [default: a SQLite file in your data directory]
     #[arg(long, global = true, env = "LANECOST_DATABASE", value_name = "URL", hide_env_values = true)]
     pub database: Option<String>,
+}
+
+impl Global {
+    pub async fn open(&self) -> Result<costdb::Database, Failure> {
+        Ok(costdb::Database::open(self.database.as_deref()).await?)
+    }
 }
 
 pub type Outcome = Result<(), Failure>;

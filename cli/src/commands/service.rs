@@ -1,63 +1,56 @@
 mod jobs;
 mod run;
+mod upkeep;
 
 use super::{Failure, Global, Outcome};
-use costdb::Database;
-use measure::{Error, Report, Request};
-use server::Client;
-use std::{
-    fs::File,
-    io::{self, BufReader, BufWriter},
-    path::{Path, PathBuf},
-};
-
-/// Where a command's questions go.
-#[derive(clap::Args)]
-pub struct Remote {
-    /// Ask this lanecost server instead of measuring here
-    #[arg(long, env = "LANECOST_SERVER", value_name = "URL")]
-    server: Option<String>,
-    /// The server's token
-    #[arg(long, env = "LANECOST_TOKEN", hide_env_values = true)]
-    token: Option<String>,
-}
-
-impl Remote {
-    pub fn client(&self) -> Option<Client> {
-        self.server.as_deref().filter(|url| !url.is_empty()).map(|url| Client::new(url, self.token.as_deref()))
-    }
-
-    /// From the server, or else from the database, measuring here whatever that lacks.
-    pub fn answer(&self, global: &Global, request: &Request) -> Result<Report, Failure> {
-        Ok(match self.client() {
-            Some(client) => client.compare(request)?,
-            None => {
-                let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-                runtime.block_on(costdb::answer(global.database.as_deref(), request, measure::compare::compare))?
-            }
-        })
-    }
-}
+use std::path::PathBuf;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Serve the API and the dashboard
+    #[command(after_help = "Examples:
+  lanecost serve
+  lanecost serve --toolchain clang-19 --workers 2
+  lanecost serve --listen 0.0.0.0:7878 --tokens tokens --database postgres://lanecost@db/lanecost")]
     Serve(run::Serve),
     /// Measure what servers on the same database have queued
+    #[command(after_help = "Example:
+  lanecost worker --database postgres://lanecost@db/lanecost")]
     Worker(run::Worker),
     /// Measure a folder, a manifest or a compile_commands.json on many cores
+    #[command(after_help = "Examples:
+  lanecost batch examples --core neoverse-v1,a64fx --run nightly
+  lanecost batch build/compile_commands.json --core znver4 --trip 1..32
+  lanecost batch kernels.toml --detach --server http://127.0.0.1:7878")]
     Batch(jobs::Batch),
     /// Measure again whatever was measured with an earlier compiler, model or core table
+    #[command(after_help = "Examples:
+  lanecost remeasure
+  lanecost remeasure --toolchain clang-19 --run upgraded")]
     Remeasure(jobs::Remeasure),
     /// List jobs, or show, follow or cancel one
+    #[command(after_help = "Examples:
+  lanecost jobs
+  lanecost jobs nightly --follow
+  lanecost jobs nightly --results --format csv")]
     Jobs(jobs::Jobs),
+    /// Delete stale costs that no run needs, and give their space back
+    #[command(after_help = "Examples:
+  lanecost prune --dry-run
+  lanecost prune --forget monday --toolchain clang-19")]
+    Prune(upkeep::Prune),
     /// Write the whole database to a file, as lines of JSON
+    #[command(after_help = "Example:
+  lanecost export costs.jsonl")]
     Export {
         /// `-` is standard output
         #[arg(default_value = "-")]
         file: PathBuf,
     },
     /// Add what `export` wrote to the database
+    #[command(after_help = "Examples:
+  lanecost import costs.jsonl
+  lanecost export | lanecost import - --database postgres://lanecost@db/lanecost")]
     Import {
         /// `-` is standard input
         file: PathBuf,
@@ -76,37 +69,10 @@ impl Command {
             Self::Batch(batch) => runtime()?.block_on(batch.run(global)),
             Self::Remeasure(remeasure) => runtime()?.block_on(remeasure.run(global)),
             Self::Jobs(jobs) => runtime()?.block_on(jobs.run(global)),
-            Self::Export { file } => runtime()?.block_on(export(global, &file)),
-            Self::Import { file } => runtime()?.block_on(import(global, &file)),
+            Self::Prune(prune) => runtime()?.block_on(prune.run(global)),
+            Self::Export { file } => runtime()?.block_on(upkeep::export(global, &file)),
+            Self::Import { file } => runtime()?.block_on(upkeep::import(global, &file)),
             Self::Child => Ok(server::sandbox::run_child()?),
         }
     }
-}
-
-pub async fn open(global: &Global) -> Result<Database, Failure> {
-    Ok(Database::open(global.database.as_deref()).await?)
-}
-
-async fn export(global: &Global, file: &Path) -> Outcome {
-    let database = open(global).await?;
-    let rows = match file == "-" {
-        true => database.export(BufWriter::new(io::stdout())).await,
-        false => database.export(BufWriter::new(File::create(file).map_err(Error::io(file))?)).await,
-    };
-    if let Err(costdb::Error::Io(error)) = rows {
-        return Err(error.into());
-    }
-    eprintln!("exported {} rows", rows?);
-    Ok(())
-}
-
-async fn import(global: &Global, file: &Path) -> Outcome {
-    let database = open(global).await?;
-    let rows = match file == "-" {
-        true => database.import(BufReader::new(io::stdin())).await?,
-        false => database.import(BufReader::new(File::open(file).map_err(Error::io(file))?)).await?,
-    };
-    database.close().await;
-    eprintln!("imported {rows} new rows");
-    Ok(())
 }

@@ -113,6 +113,50 @@ async fn new_tools_take_over_old_work() {
 }
 
 #[tokio::test]
+async fn pruning_spares_what_is_current_and_what_a_run_needs() {
+    for scratch in [Scratch::sqlite(), Scratch::postgres()] {
+        let database = Database::open(Some(&scratch.url)).await.unwrap();
+        let old_tools = Reach { stamps: vec!["old".into()], ..everything() };
+        let mut latest = String::new();
+        for names in [["dropped.c", "both.c"], ["held.c", "both.c"]] {
+            let mut old = job(JobKind::Batch, &names);
+            old.items.iter_mut().for_each(|item| item.question.stamp = "old".into());
+            latest = database.submit(&old, 9).await.unwrap().id;
+            while let Some(claim) = database.claim("old", &old_tools, LONG).await.unwrap() {
+                work(&database, &claim).await;
+            }
+        }
+        database.submit(&job(JobKind::Question, &["both.c"]), 9).await.unwrap();
+        drain(&database).await;
+        let prune = async |runs: &[String], dry_run| {
+            let pruned = database.prune(&everything().stamps, runs, dry_run).await.unwrap();
+            (pruned.costs, pruned.jobs, pruned.stale_runs.join(" "), database.totals().await.unwrap())
+        };
+        assert_eq!(prune(&[], true).await, (6, 1, "nightly".into(), Totals { kernels: 3, costs: 24 }));
+        assert_eq!(prune(&[], false).await, (6, 1, "nightly".into(), Totals { kernels: 2, costs: 18 }));
+        assert_eq!(database.digests(&latest).await.unwrap().into_iter().filter_map(|(_, digest)| digest).count(), 2);
+        assert_eq!(prune(&["nightly".into()], false).await, (12, 1, "".into(), Totals { kernels: 1, costs: 6 }));
+        assert_eq!(database.submit(&job(JobKind::Question, &["both.c"]), 9).await.unwrap().skipped, 1);
+    }
+}
+
+#[tokio::test]
+async fn a_digest_is_its_report_however_that_was_stored() {
+    for scratch in [Scratch::sqlite(), Scratch::postgres()] {
+        let database = Database::open(Some(&scratch.url)).await.unwrap();
+        lanecost_costdb::answer(Some(&scratch.url), &request("part.c", &["9", "7"]), invent).await.unwrap();
+        let names = ["part.c", "whole.c"];
+        let id = database.submit(&job(JobKind::Batch, &names), 9).await.unwrap().id;
+        let digests = async || database.digests(&id).await.unwrap().into_iter().map(|(_, digest)| digest).collect_vec();
+        let expected =
+            names.map(|name| Some(measure::diff::Digest::of(&invent(&request(name, &["7"])).unwrap(), "llvm")));
+        assert_eq!(digests().await, [expected[0].clone(), None]);
+        drain(&database).await;
+        assert_eq!(digests().await, expected);
+    }
+}
+
+#[tokio::test]
 async fn the_overview_sorts_searches_and_pages() {
     for scratch in [Scratch::sqlite(), Scratch::postgres()] {
         let database = Database::open(Some(&scratch.url)).await.unwrap();
@@ -164,7 +208,10 @@ async fn an_export_goes_there_and_back() {
         database = Database::open(Some(&scratch.url)).await.unwrap();
         let cut = &text[..text.trim_end().rfind('\n').unwrap()];
         assert!(database.import(cut.as_bytes()).await.unwrap_err().to_string().contains("cut short"));
-        assert_eq!(database.import(format!("\u{feff}{}", text.replace('\n', "\r\n\r\n")).as_bytes()).await.unwrap(), 9);
+        assert_eq!(
+            database.import(format!("\u{feff}{}", text.replace('\n', "\r\n\r\n")).as_bytes()).await.unwrap(),
+            10
+        );
         assert_eq!(database.import(text.as_bytes()).await.unwrap(), 0);
         assert_eq!(export(&database).await.lines().sorted().collect_vec(), original.lines().sorted().collect_vec());
     }

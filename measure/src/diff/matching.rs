@@ -1,8 +1,7 @@
 //! Finds each loop's partner in the other run.
 
-use super::{BEST, Change, Measured, Outcome, Run, Verdict};
-use crate::rank::{self, LLVM, Ranking};
-use crate::report::{LoopReport, Measurement};
+use super::digest::{Cost, Loop};
+use super::{Change, Measured, Outcome, Run, Verdict};
 use itertools::Itertools;
 use std::collections::{BTreeMap, HashMap};
 
@@ -10,14 +9,9 @@ use std::collections::{BTreeMap, HashMap};
 #[derive(Default)]
 struct Function<'a> {
     /// In source order.
-    loops: Vec<Loop<'a>>,
+    loops: Vec<&'a Loop>,
     /// Why some of its loops or trips are missing.
     problem: Option<&'a str>,
-}
-
-struct Loop<'a> {
-    location: &'a str,
-    trips: Vec<(&'a str, Outcome)>,
 }
 
 /// Joins two lists by key. Items that share a key are joined in order.
@@ -45,10 +39,10 @@ pub fn changes(before: &Run, after: &Run, plan: &str, widest_margin: f64) -> Vec
     join(keyed).flat_map(|files| file_changes(files, plan, widest_margin)).collect()
 }
 
-fn file_changes(files: [Option<&Measured>; 2], plan: &str, widest_margin: f64) -> Vec<Change> {
+fn file_changes<'a>(files: [Option<&'a Measured>; 2], plan: &str, widest_margin: f64) -> Vec<Change> {
     let Measured { file, core, .. } = latest(files);
-    let reports = files.iter().flatten().flat_map(|file| &file.report);
-    let margin = reports.map(|report| report.core.tie_margin).fold(0.0, f64::max).min(widest_margin);
+    let digests = files.iter().flatten().flat_map(|file| &file.digest);
+    let margin = digests.map(|digest| digest.tie_margin).fold(0.0, f64::max).min(widest_margin);
     let change = |function: &str, location: &str, trip: &str, [before, after]: [Option<Outcome>; 2]| {
         let costs = before.as_ref().zip(after.as_ref()).and_then(|(before, after)| before.cycles.zip(after.cycles));
         Change {
@@ -65,9 +59,9 @@ fn file_changes(files: [Option<&Measured>; 2], plan: &str, widest_margin: f64) -
             after,
         }
     };
-    let file_problems = files.map(|file| Some(file?.report.as_ref().err()?.as_str()));
+    let file_problems = files.map(|file| Some(file?.digest.as_ref().err()?.as_str()));
     let mut changes = Vec::new();
-    let named = files.map(|file| functions(file, plan).into_iter().map(|named| (named.0, named)));
+    let named = files.map(|file| functions(file).into_iter().map(|named| (named.0, named)));
     for pair in join(named) {
         let name = latest(pair.each_ref().map(|side| Some(side.as_ref()?.0)));
         let sides = pair.map(|side| side.map(|(_, function)| function).unwrap_or_default());
@@ -78,14 +72,17 @@ fn file_changes(files: [Option<&Measured>; 2], plan: &str, widest_margin: f64) -
         // Lines move as a file is edited, so they decide only where the loops cannot be counted off.
         let by_order = sides[0].loops.len() == sides[1].loops.len()
             && (missing.iter().all(Option::is_none) || sides[0].loops.len() == 1);
-        let line = |found: &Loop| found.location.split_once(':').filter(|_| !by_order).map(|(_, line)| line.to_owned());
-        for loops in join(sides.map(|side| side.loops.into_iter().map(|found| (line(&found), found)))) {
-            let location = latest(loops.each_ref().map(|found| Some(found.as_ref()?.location)));
-            let trips = loops.map(|found| found.into_iter().flat_map(|found| found.trips).map(|trip| (trip.0, trip)));
-            for trips in join(trips) {
-                let trip = latest(trips.each_ref().map(|side| Some(side.as_ref()?.0)));
-                let outcome = |side: usize| trips[side].clone().map(|(_, outcome)| outcome).or(missing[side].clone());
-                changes.push(change(name, location, trip, [outcome(0), outcome(1)]));
+        let line = |found: &'a Loop| found.location.split_once(':').filter(|_| !by_order).map(|(_, line)| line);
+        for loops in join(sides.map(|side| side.loops.into_iter().map(|found| (line(found), found)))) {
+            let location = &latest(loops).location;
+            let cases =
+                loops.map(|found| found.into_iter().flat_map(|found| &found.cases).map(|case| (&case.trip, case)));
+            for cases in join(cases) {
+                let outcomes = [0, 1].map(|side| {
+                    let measured = || Some(outcome(files[side]?, loops[side]?, cases[side]?.cost(plan)));
+                    measured().or_else(|| missing[side].clone())
+                });
+                changes.push(change(name, location, &latest(cases).trip, outcomes));
             }
         }
     }
@@ -95,17 +92,13 @@ fn file_changes(files: [Option<&Measured>; 2], plan: &str, widest_margin: f64) -
     changes
 }
 
-fn functions<'a>(file: Option<&'a Measured>, plan: &str) -> HashMap<&'a str, Function<'a>> {
+fn functions(file: Option<&Measured>) -> HashMap<&str, Function<'_>> {
     let mut functions = HashMap::<_, Function>::new();
-    let Some(file @ Measured { report: Ok(report), .. }) = file else { return functions };
-    let rankings = rank::rankings(&report.results);
-    let by_loop = rankings.iter().into_group_map_by(|ranking| (ranking.function, ranking.location));
-    for found in &report.loops {
-        let rankings = by_loop.get(&(&*found.function, &*found.location)).into_iter().flatten();
-        let trips = rankings.map(|ranking| (ranking.trip, outcome(file, found, ranking, plan))).collect();
-        functions.entry(&*found.function).or_default().loops.push(Loop { location: &found.location, trips });
+    let Some(Measured { digest: Ok(digest), .. }) = file else { return functions };
+    for found in &digest.loops {
+        functions.entry(&*found.function).or_default().loops.push(found);
     }
-    for failure in &report.failures {
+    for failure in &digest.failures {
         functions.entry(&*failure.function).or_default().problem = Some(&failure.reason);
     }
     functions
@@ -115,36 +108,15 @@ fn failure(problem: &str) -> Outcome {
     Outcome { problem: Some(problem.into()), ..Outcome::default() }
 }
 
-fn outcome(file: &Measured, found: &LoopReport, ranking: &Ranking, plan: &str) -> Outcome {
-    // A plan whose code equals another's may have no row of its own.
-    let twin = found.plans.iter().find(|each| each.same_code.iter().any(|name| name == plan));
-    let named = |name: &str| ranking.results.iter().copied().find(|result| result.plan == name);
-    let result = if plan == BEST { ranking.fastest(|_| true) } else { named(plan).or_else(|| named(&twin?.name)) };
-    let Some(result) = result else {
-        let rejection = found.rejected.iter().find(|rejection| rejection.plan == plan);
-        return failure(&rejection.map_or(format!("plan `{plan}` was not measured"), |each| each.reason.clone()));
-    };
+fn outcome(file: &Measured, found: &Loop, cost: &Cost) -> Outcome {
     Outcome {
         stored: file.stored.clone(),
         core: file.core.clone(),
         location: found.location.clone(),
-        row: result.plan.clone(),
-        plan: if matches!(plan, BEST | LLVM) { found.describe(result) } else { plan.into() },
-        cycles: result.cycles.filter(|_| result.verified),
-        interval: result.interval,
-        problem: result.problem.clone(),
-    }
-}
-
-impl LoopReport {
-    /// The name of a result's plan, or for `llvm` what it chose.
-    pub(crate) fn describe(&self, result: &Measurement) -> String {
-        if result.plan != LLVM {
-            return result.plan.clone();
-        }
-        match self.plans.iter().find(|plan| plan.name == LLVM).and_then(|plan| plan.chosen.as_ref()) {
-            Some(chosen) => format!("{chosen}{}", if result.predicated { "-masked" } else { "" }),
-            None => "unvectorized".into(),
-        }
+        row: cost.row.clone(),
+        plan: cost.plan().into(),
+        cycles: cost.cycles,
+        interval: cost.interval,
+        problem: cost.problem.clone(),
     }
 }

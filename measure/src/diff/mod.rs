@@ -1,44 +1,24 @@
 //! Compares two runs, loop by loop. A pure function of their reports.
 
+mod digest;
 mod matching;
+mod run;
 pub(crate) mod statistics;
+mod summary;
 
-use crate::{Error, Report, rank};
+use crate::{Error, rank};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use statistics::geometric_mean;
+use std::cmp::Reverse;
 use utoipa::ToSchema;
 
+pub use digest::Digest;
+pub use run::{Measured, Run, Stored};
 pub use statistics::Mean;
+pub use summary::Summary;
 
 /// In place of a plan's name: whichever plan is fastest on each side.
 pub const BEST: &str = "best";
-
-/// Files, measured on cores.
-#[derive(Clone, Debug, Default)]
-pub struct Run {
-    pub name: String,
-    pub files: Vec<Measured>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Measured {
-    pub file: String,
-    pub core: String,
-    pub stored: Stored,
-    /// Or why there is none.
-    pub report: Result<Report, String>,
-}
-
-/// How to ask the API about a file of a stored run again.
-#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
-#[schema(as = StoredKernel)]
-pub struct Stored {
-    /// The kernel's key.
-    pub kernel: Option<String>,
-    /// Null for lanecost's own.
-    pub toolchain: Option<String>,
-}
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Diff {
@@ -57,23 +37,6 @@ pub struct Side {
     pub name: String,
     pub cores: Vec<String>,
     pub compilers: Vec<String>,
-}
-
-/// Counts of changes.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-#[schema(as = DiffSummary)]
-pub struct Summary {
-    /// Those with a cost on both sides, which the next three add up to.
-    pub compared: usize,
-    pub faster: usize,
-    pub slower: usize,
-    pub unchanged: usize,
-    pub changed_plan: usize,
-    pub appeared: usize,
-    pub vanished: usize,
-    pub failed: usize,
-    /// Of `ratio`. Each function counts once, however many loops, cores and trips it has.
-    pub geomean: Option<Mean>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -129,33 +92,14 @@ pub struct Outcome {
     pub problem: Option<String>,
 }
 
-impl Run {
-    /// Drops what was measured on other cores.
-    pub fn on_core(mut self, core: Option<&str>) -> Result<Self, Error> {
-        let Some(core) = core else { return Ok(self) };
-        let known = self.cores().join(", ");
-        self.files.retain(|file| file.core.eq_ignore_ascii_case(core));
-        if self.files.is_empty() {
-            return Err(Error::Usage(format!("`{}` has nothing on {core}, only on {known}", self.name)));
-        }
-        Ok(self)
-    }
-
-    pub fn cores(&self) -> Vec<String> {
-        self.files.iter().map(|file| file.core.clone()).unique().collect()
-    }
-
-    /// The files that were measured.
-    pub fn reports(&self) -> impl Iterator<Item = (&Measured, &Report)> {
-        self.files.iter().filter_map(|file| Some((file, file.report.as_ref().ok()?)))
-    }
-
-    fn side(&self) -> Side {
-        let compilers = self.reports().map(|(_, report)| report.compiler.clone()).unique().collect();
-        Side { name: self.name.clone(), cores: self.cores(), compilers }
+impl Side {
+    fn of(run: &Run) -> Self {
+        let compilers = run.digests().map(|(_, digest)| &digest.compiler).unique().cloned().collect();
+        Self { name: run.name.clone(), cores: run.cores(), compilers }
     }
 }
 
+/// The runs' digests must have the costs of `plan`.
 /// `threshold` is a slowdown that matters to the caller, and so narrows any tie margin that would hide it.
 pub fn diff(before: &Run, after: &Run, plan: &str, threshold: Option<f64>) -> Result<Diff, Error> {
     let mut changes = matching::changes(before, after, plan, threshold.unwrap_or(f64::INFINITY));
@@ -177,8 +121,10 @@ pub fn diff(before: &Run, after: &Run, plan: &str, threshold: Option<f64>) -> Re
         return Err(Error::Usage(format!("`{before}` and `{after}` have no file, function, core and trip in common")));
     }
     let size = |change: &Change| change.ratio.map_or(0.0, |ratio| ratio.ln().abs());
-    changes.sort_by(|a, b| a.verdict.cmp(&b.verdict).then(size(b).total_cmp(&size(a))));
-    Ok(Diff { before: before.side(), after: after.side(), plan: plan.into(), summary: Summary::of(&changes), changes })
+    // Sizes are not negative, so their bits are in the same order.
+    changes.sort_by_cached_key(|change| (change.verdict, Reverse(size(change).to_bits())));
+    let [before, after] = [before, after].map(Side::of);
+    Ok(Diff { before, after, plan: plan.into(), summary: Summary::of(&changes), changes })
 }
 
 impl Diff {
@@ -188,6 +134,13 @@ impl Diff {
             Verdict::Slower => change.ratio > Some(1.0 + threshold),
             verdict => verdict == Verdict::Failed,
         })
+    }
+}
+
+impl Change {
+    /// Whether its cost or its plan is not what it was.
+    pub fn is_news(&self) -> bool {
+        self.changed_plan || self.verdict != Verdict::Unchanged
     }
 }
 
@@ -207,30 +160,10 @@ impl Verdict {
     }
 }
 
-impl Summary {
-    fn of(changes: &[Change]) -> Self {
-        let count = |verdict| changes.iter().filter(|change| change.verdict == verdict).count();
-        let ratios = changes.iter().filter_map(|change| Some(((&change.file, &change.function), change.ratio?)));
-        let functions = ratios.clone().into_group_map().into_iter().sorted_by_key(|(function, _)| *function);
-        let means = functions.filter_map(|(_, ratios)| Some(geometric_mean(&ratios)?.ratio)).collect_vec();
-        Self {
-            compared: ratios.count(),
-            faster: count(Verdict::Faster),
-            slower: count(Verdict::Slower),
-            unchanged: count(Verdict::Unchanged),
-            changed_plan: changes.iter().filter(|change| change.changed_plan).count(),
-            appeared: count(Verdict::Appeared),
-            vanished: count(Verdict::Vanished),
-            failed: count(Verdict::Failed),
-            geomean: geometric_mean(&means),
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::{Verdict::*, *};
-    use crate::report::{Failure, LoopReport, Measurement};
+    use crate::report::{Failure, LoopReport, Measurement, Report};
 
     /// Rows of function, line, cycles and interval, under a 5% margin. Cycles of 0 stand for a function that failed.
     fn run(rows: &[(&str, u32, f64, f64)]) -> Run {
@@ -254,7 +187,7 @@ mod tests {
                 file: "a.c".into(),
                 core: "core".into(),
                 stored: Stored::default(),
-                report: Ok(report),
+                digest: Ok(Digest::of(&report, "slp")),
             }],
         }
     }
@@ -283,6 +216,9 @@ mod tests {
             [("a.c:20", Failed), ("a.c:9", Faster), ("a.c:9", Vanished), ("a.c:12", Appeared), ("a.c:5", Unchanged)]
         );
         assert!((diff.summary.geomean.unwrap().ratio - 0.5f64.sqrt()).abs() < 1e-9);
+        let bins =
+            diff.summary.distribution.iter().map(|bin| ([0.5, 1.0].map(|at| bin.low < at && at < bin.high), bin.cases));
+        assert_eq!(bins.collect_vec(), [([true, false], 1), ([false, true], 1)]);
     }
 
     #[test]

@@ -10,6 +10,7 @@ use axum::{
 use measure::{
     Request,
     audit::{Audit, RunAudit},
+    rank::LLVM,
 };
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -49,5 +50,6 @@ async fn audit_core(
 #[utoipa::path(get, path = "/api/v1/runs/{name}/audit", tag = "jobs", params(("name" = String, Path)),
     responses((status = 200, description = "Regret, and the worst loops", body = RunAudit)))]
 async fn audit_run(State(api): Shared, Path(name): Path<String>) -> Result<Json<RunAudit>, Problem> {
-    Ok(Json(measure::audit::audit_run(&api.run(&name).await?)?))
+    let run = api.jobs().run(&name, &api.ended(&name).await?, LLVM).await?;
+    Ok(Json(tokio::task::block_in_place(|| measure::audit::audit_run(&run))?))
 }

@@ -9,20 +9,27 @@ use axum::{
     Json,
     extract::{Query, State},
 };
+use costdb::{Job, Page, Window};
+use itertools::Itertools;
 use measure::{
-    Error,
-    diff::{Diff, Measured, Run, Stored},
+    Error, Trip,
+    diff::{Change, Diff, Outcome, Side, Summary, Verdict},
     rank::LLVM,
 };
-use serde::Deserialize;
-use utoipa::IntoParams;
+use serde::{Deserialize, Serialize};
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex},
+};
+use tokio::task::block_in_place;
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(diff))
 }
 
-#[derive(Deserialize, IntoParams)]
+#[derive(Clone, PartialEq, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct Sides {
     /// A run's name or a job's id.
@@ -35,21 +42,102 @@ struct Sides {
     plan: Option<String>,
 }
 
+/// Which changes are listed. The summary covers them all.
+#[derive(Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+#[serde(default)]
+struct Selection {
+    /// Part of the name of a file, function or core, in any letter case.
+    search: String,
+    #[param(inline)]
+    verdict: Option<Verdict>,
+    /// Leaves out the cases whose cost and plan are both unchanged.
+    only_changed: bool,
+    /// Without it, worst first.
+    #[param(inline)]
+    sort: Option<Column>,
+    descending: bool,
+}
+
+#[derive(Clone, Copy, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum Column {
+    Loop,
+    Core,
+    Trip,
+    Verdict,
+    Before,
+    After,
+    Change,
+}
+
+#[derive(Serialize, ToSchema)]
+struct DiffPage {
+    before: Side,
+    after: Side,
+    /// The plan whose costs are compared, or `best`.
+    plan: String,
+    summary: Summary,
+    /// One for each loop, core and trip.
+    changes: Page<Change>,
+}
+
+/// The diff that was last asked for, since a reader goes on to page, sort and search it. A job that has ended never changes.
+#[derive(Default)]
+pub struct Latest(Mutex<Option<(Asked, Arc<Diff>)>>);
+
+/// With the ids of the jobs that the names stood for.
+type Asked = (Sides, [String; 2]);
+
 /// Compare two runs
 ///
 /// Loops are matched by file, function and position. Where each side has one core, they need not be the same.
-#[utoipa::path(get, path = "/api/v1/diff", tag = "jobs", params(Sides),
-    responses((status = 200, description = "What changed", body = Diff)))]
-async fn diff(State(api): Shared, Query(sides): Query<Sides>) -> Result<Json<Diff>, Problem> {
-    let before = api.run(&sides.before).await?.on_core(sides.before_core.as_deref())?;
-    let after = api.run(&sides.after).await?.on_core(sides.after_core.as_deref())?;
-    let plan = sides.plan.as_deref().unwrap_or(LLVM);
-    Ok(Json(tokio::task::block_in_place(|| measure::diff::diff(&before, &after, plan, None))?))
+#[utoipa::path(get, path = "/api/v1/diff", tag = "jobs", params(Sides, Selection, Window),
+    responses((status = 200, description = "What changed", body = DiffPage)))]
+async fn diff(
+    State(api): Shared,
+    Query(sides): Query<Sides>,
+    Query(selection): Query<Selection>,
+    Query(window): Query<Window>,
+) -> Result<Json<DiffPage>, Problem> {
+    let Diff { before, after, plan, summary, changes } = &*api.diff(sides).await?;
+    let changes = block_in_place(|| window.select(selection.of(changes)).map(Change::clone));
+    Ok(Json(DiffPage {
+        before: before.clone(),
+        after: after.clone(),
+        plan: plan.clone(),
+        summary: summary.clone(),
+        changes,
+    }))
 }
 
 impl Api {
-    pub(super) async fn run(&self, name: &str) -> Result<Run, Problem> {
-        JobStore::Local(self.service.database.clone()).run(name).await.map_err(|error| match error {
+    async fn diff(&self, sides: Sides) -> Result<Arc<Diff>, Problem> {
+        let (earlier, later) = tokio::try_join!(self.ended(&sides.before), self.ended(&sides.after))?;
+        let (ids, latest) =
+            ([earlier.id.clone(), later.id.clone()], || self.latest_diff.0.lock().expect("no panic holds it"));
+        if let Some((_, diff)) = latest().as_ref().filter(|(asked, _)| asked.0 == sides && asked.1 == ids) {
+            return Ok(diff.clone());
+        }
+        let (jobs, plan) = (self.jobs(), sides.plan.as_deref().unwrap_or(LLVM));
+        let (before, after) =
+            tokio::try_join!(jobs.run(&sides.before, &earlier, plan), jobs.run(&sides.after, &later, plan))?;
+        let (before, after) =
+            (before.on_core(sides.before_core.as_deref())?, after.on_core(sides.after_core.as_deref())?);
+        let diff = Arc::new(block_in_place(|| measure::diff::diff(&before, &after, plan, None))?);
+        let replaced = latest().replace(((sides, ids), diff.clone()));
+        // Freeing large runs takes a while, which the answer need not wait for.
+        tokio::task::spawn_blocking(|| drop((before, after, replaced)));
+        Ok(diff)
+    }
+
+    pub(super) fn jobs(&self) -> JobStore {
+        JobStore::Local(self.service.database.clone())
+    }
+
+    /// A job that has ended, by its run's name or its id.
+    pub(super) async fn ended(&self, name: &str) -> Result<Job, Problem> {
+        self.jobs().ended(name).await.map_err(|error| match error {
             Error::Usage(_) => not_found("run or job", name),
             Error::Limit(why) => Kind::Conflict.because(why),
             other => other.into(),
@@ -57,22 +145,46 @@ impl Api {
     }
 }
 
-impl JobStore {
-    /// All the costs of a run, by its name or its job's id. It must have ended.
-    pub async fn run(&self, name: &str) -> Result<Run, Error> {
-        let job = self.find(name).await?;
-        if !job.state.is_finished() {
-            return Err(Error::Limit(format!("`{name}` is still {}", job.state.name())));
+impl Selection {
+    fn of<'a>(&self, changes: &'a [Change]) -> Vec<&'a Change> {
+        let search = self.search.to_lowercase();
+        let is_found = |change: &Change| {
+            let names = [&change.file, &change.function, &change.core];
+            search.is_empty() || names.iter().any(|name| name.to_lowercase().contains(&search))
+        };
+        let is_wanted = |change: &&Change| {
+            self.verdict.is_none_or(|verdict| verdict == change.verdict)
+                && (!self.only_changed || change.is_news())
+                && is_found(change)
+        };
+        let rows = changes.iter().filter(is_wanted);
+        let cycles = |side: &Option<Outcome>| side.as_ref()?.cycles;
+        match self.sort {
+            None => rows.collect(),
+            Some(Column::Loop) => self.sorted(rows, |change| Some((&change.function, &change.file, &change.location))),
+            Some(Column::Core) => self.sorted(rows, |change| Some(&change.core)),
+            Some(Column::Verdict) => self.sorted(rows, |change| Some(change.verdict)),
+            Some(Column::Before) => self.sorted(rows, |change| cycles(&change.before)),
+            Some(Column::After) => self.sorted(rows, |change| cycles(&change.after)),
+            Some(Column::Change) => self.sorted(rows, |change| change.ratio),
+            Some(Column::Trip) => {
+                let mut means = HashMap::new();
+                let mean = |trip: &&String| trip.parse::<Trip>().ok().map(|trip| trip.mean());
+                self.sorted(rows, |change| *means.entry(&change.trip).or_insert_with_key(mean))
+            }
         }
-        let mut files = Vec::new();
-        for item in self.items(&job.id, None).await? {
-            let report = match item.state {
-                costdb::State::Done => Ok(self.report(&job.id, item.position).await?),
-                state => Err(item.problem.map_or(state.name(), |problem| problem.detail)),
-            };
-            let stored = Stored { kernel: item.kernel, toolchain: item.toolchain };
-            files.push(Measured { file: item.label, core: item.core, stored, report });
-        }
-        Ok(Run { name: name.into(), files })
+    }
+
+    /// Rows without a key come last either way.
+    fn sorted<'a, K: PartialOrd>(
+        &self,
+        rows: impl Iterator<Item = &'a Change>,
+        mut key: impl FnMut(&'a Change) -> Option<K>,
+    ) -> Vec<&'a Change> {
+        let keyed = rows.map(|change| (key(change), change)).sorted_by(|(a, _), (b, _)| {
+            let order = a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal);
+            a.is_none().cmp(&b.is_none()).then(if self.descending { order.reverse() } else { order })
+        });
+        keyed.map(|(_, change)| change).collect()
     }
 }

@@ -59,6 +59,7 @@ struct Api {
     gate: Gate,
     answers: ask::Answers,
     loops: lookup::Loops,
+    latest_diff: diff::Latest,
     /// Why code is refused, if it is.
     refusal: Option<Error>,
     /// One upload at a time is preprocessed.
@@ -133,6 +134,7 @@ impl Server {
             gate: self.gate,
             answers,
             loops: lookup::Loops::new(),
+            latest_diff: diff::Latest::default(),
             refusal: refusal.clone(),
             uploads,
         });

@@ -8,7 +8,8 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
     routing::get,
 };
-use std::{borrow::Cow, sync::Arc};
+use include_dir::{Dir, include_dir};
+use std::sync::Arc;
 
 const DOCUMENT: &str = "/api/v1/openapi.json";
 const DOCS: &str = "/api/v1/docs";
@@ -21,12 +22,10 @@ pub const OPEN_ROUTES: [&str; 6] = ["/healthz", "/readyz", DOCUMENT, DOCS, DOCS_
 const POLICY: &str = "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; \
                       frame-ancestors 'none'; base-uri 'none'";
 
-#[derive(rust_embed::Embed)]
-#[folder = "../web/dist"]
-struct Dashboard;
+static DASHBOARD: Dir = include_dir!("$LANECOST_BUNDLE");
 
 pub fn routes() -> Router<Arc<Api>> {
-    let file = |kind, text: &'static str| get(move || async move { page(kind, "no-cache", text.as_bytes().into()) });
+    let file = |kind, text: &'static str| get(move || async move { page(kind, "no-cache", text.as_bytes()) });
     Router::new()
         .route(DOCUMENT, get(async || Json(openapi())))
         .route(DOCS, file("text/html; charset=utf-8", include_str!("docs.html")))
@@ -39,20 +38,20 @@ async fn dashboard(method: Method, uri: Uri) -> Result<Response, Problem> {
     let path = uri.path().trim_start_matches('/');
     let is_asset = path.starts_with("assets/");
     let is_view = !is_asset && path != "api" && !path.starts_with("api/");
-    let file = Dashboard::get(path).or_else(|| Dashboard::get("index.html").filter(|_| is_view));
+    let file = DASHBOARD.get_file(path).or_else(|| DASHBOARD.get_file("index.html").filter(|_| is_view));
     match file.filter(|_| method == Method::GET || method == Method::HEAD) {
         // The names of assets hold a hash of their contents.
         Some(file) => Ok(page(
-            file.metadata.mimetype(),
+            mime_guess::from_path(file.path()).first_or_octet_stream().as_ref(),
             if is_asset { "max-age=31536000, immutable" } else { "no-cache" },
-            file.data.clone(),
+            file.contents(),
         )),
         None if path.is_empty() && method == Method::GET => Ok(Redirect::temporary(DOCS).into_response()),
         None => Err(not_found("path", uri.path())),
     }
 }
 
-fn page(kind: &str, caching: &str, bytes: Cow<'static, [u8]>) -> Response {
+fn page(kind: &str, caching: &str, bytes: &'static [u8]) -> Response {
     let headers =
         [(header::CONTENT_TYPE, kind), (header::CACHE_CONTROL, caching), (header::CONTENT_SECURITY_POLICY, POLICY)];
     (headers, bytes).into_response()

@@ -12,9 +12,11 @@ use crate::{
     limits::{LIMITS, at_most},
 };
 use costdb::{JobKind, Kernel, NewItem, NewJob, Question, Setting};
+use include_dir::{Dir, include_dir};
 use itertools::Itertools;
 use measure::{
     Error, Request, Trip,
+    request::Source,
     source::{Compiler, Inputs, Language, Loader, read_text},
 };
 use rayon::prelude::*;
@@ -164,28 +166,42 @@ impl Listed {
     }
 }
 
-/// Reads and preprocesses the files. One that cannot be read fails alone.
-pub fn load(listed: &[Listed]) -> Vec<Entry> {
-    listed.par_iter().flat_map_iter(Listed::load).collect()
+/// Reads and preprocesses the files as they are wanted. One that cannot be read fails alone.
+pub fn load(listed: &[Listed]) -> impl Iterator<Item = Entry> {
+    listed.chunks(files_at_once()).flat_map(|files| files.par_iter().flat_map_iter(Listed::load).collect::<Vec<_>>())
+}
+
+/// Few, because a preprocessed file can take megabytes.
+fn files_at_once() -> usize {
+    4 * rayon::current_num_threads()
 }
 
 /// The sample kernels that come with lanecost.
 pub fn examples(defaults: &Defaults) -> Vec<Entry> {
-    #[derive(rust_embed::Embed)]
-    #[folder = "../examples"]
-    struct Examples;
+    static EXAMPLES: Dir = include_dir!("$CARGO_MANIFEST_DIR/../examples");
 
-    let names = Examples::iter().filter(|name| is_source(Path::new(&**name)) && !name.contains('/')).sorted();
-    let entries = names.filter_map(|name| {
-        let text = String::from_utf8_lossy(&Examples::get(&name)?.data).into();
-        let request =
-            Request { source: measure::request::Source { name: name.to_string(), text }, ..defaults.request(&[]) };
-        Some(Entry { label: name.into(), cores: defaults.cores.clone(), request: Ok(request), stored: None })
+    let files = EXAMPLES.files().filter(|file| is_source(file.path())).sorted_by_key(|file| file.path());
+    let entries = files.map(|file| {
+        let (name, text) = (file.path().display().to_string(), String::from_utf8_lossy(file.contents()).into());
+        let request = Request { source: Source { name: name.clone(), text }, ..defaults.request(&[]) };
+        Entry { label: name, cores: defaults.cores.clone(), request: Ok(request), stored: None }
     });
     entries.collect()
 }
 
 impl Service {
+    /// Stores each kernel as it is read, so that memory does not grow with the sources.
+    pub async fn batch_of_files(&self, run: Option<String>, listed: &[Listed]) -> Result<NewJob, Error> {
+        at_most(LIMITS.job_items, listed.iter().map(|listed| listed.cores.len()).sum(), "kernels times cores")?;
+        let mut job = self.batch(run, Vec::new())?;
+        for files in listed.chunks(files_at_once()) {
+            let part = self.batch(None, load(files).collect())?;
+            self.database.store_kernels(&part.kernels).await?;
+            job.items.extend(part.items);
+        }
+        Ok(job)
+    }
+
     pub fn batch(&self, run: Option<String>, entries: Vec<Entry>) -> Result<NewJob, Error> {
         at_most(LIMITS.job_items, entries.iter().map(|entry| entry.cores.len()).sum(), "kernels times cores")?;
         let mut job = NewJob { kind: JobKind::Batch, run, kernels: Vec::new(), items: Vec::new() };

@@ -46,8 +46,7 @@ impl Upload {
         }
         let listed = list(&input, &self.defaults).map_err(as_usage)?;
         listed.iter().try_for_each(|listed| flags::check_where(&listed.request.flags, |_| true))?;
-        let entries =
-            load(&listed).into_iter().map(|entry| Entry { request: entry.request.map_err(as_usage), ..entry });
+        let entries = load(&listed).map(|entry| Entry { request: entry.request.map_err(as_usage), ..entry });
         Ok(entries.collect())
     }
 }

@@ -2,10 +2,11 @@
 
 use super::print::percent;
 use crate::commands::question::Question;
-use crate::commands::service::open;
 use crate::commands::{Failure, Global, Outcome};
 use crate::print::{self, Cell, Format, Page, Table};
+use costdb::State;
 use measure::audit::estimate::{self, Model, Validation};
+use measure::rank::LLVM;
 use measure::{Error, Request};
 use server::JobStore;
 use std::path::PathBuf;
@@ -45,18 +46,20 @@ fn accuracy(Validation { kernels, cases, median_error, regret, llvm_regret }: &V
 
 impl Fit {
     pub async fn run(self, global: &Global) -> Outcome {
-        let database = open(global).await?;
-        let run = JobStore::Local(database.clone()).run(&self.run).await?.on_core(self.core.as_deref())?;
-        if let cores @ [_, _, ..] = &run.cores()[..] {
+        let database = global.open().await?;
+        let store = JobStore::Local(database.clone());
+        let job = store.ended(&self.run).await?;
+        let run = store.run(&self.run, &job, LLVM).await?.on_core(self.core.as_deref())?;
+        let cores = run.cores();
+        if cores.len() > 1 {
             return Err(Failure::Usage(format!("choose a --core among {}", cores.join(", "))));
         }
         let mut measured = Vec::new();
-        for (file, report) in run.reports() {
-            let Some(kernel) = database.kernel(file.stored.kernel.as_deref().unwrap_or_default()).await? else {
-                continue;
-            };
-            let toolchain = file.stored.toolchain.as_ref().map(Into::into);
-            measured.push((Request { core: file.core.clone(), toolchain, ..kernel.request }, report));
+        for item in store.items(&job.id, Some(State::Done)).await?.into_iter().filter(|item| cores.contains(&item.core))
+        {
+            let Some(kernel) = database.kernel(&item.kernel.unwrap_or_default()).await? else { continue };
+            let request = Request { core: item.core, toolchain: item.toolchain.map(Into::into), ..kernel.request };
+            measured.push((request, store.report(&job.id, item.position).await?));
         }
         let model = estimate::fit(&measured)?;
         std::fs::write(&self.output, serde_json::to_vec_pretty(&model)?).map_err(Error::io(&self.output))?;

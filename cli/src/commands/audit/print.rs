@@ -73,7 +73,7 @@ pub fn choices(audit: &RunAudit, format: Format) -> io::Result<()> {
         table.push(names.map(Cell::from).into_iter().chain(numbers.map(Cell::Number)));
     }
     let mut page = Page::new(format);
-    let [regret, share] = [audit.mean_regret, audit.best_share].map(|share| share.map(percent).unwrap_or_default());
+    let [regret, share] = [audit.mean_regret, audit.best_share].map(percent);
     page.line(&format!("{}: over {} cases, LLVM's mean regret is {regret}", audit.run, audit.cases));
     page.line(&format!("Its choice ties with the fastest plan in {share} of them"));
     page.line(&format!("Rank correlation of its speed-ups with the best ones: {}", correlation(audit.correlation)));

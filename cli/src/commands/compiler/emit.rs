@@ -1,5 +1,5 @@
 use crate::commands::question::Question;
-use crate::commands::service::Remote;
+use crate::commands::remote::Remote;
 use crate::commands::{Failure, Global, Outcome};
 use measure::lower::{Emission, Output};
 use measure::{Error, Request};

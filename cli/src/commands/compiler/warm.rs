@@ -1,4 +1,4 @@
-use crate::commands::service::Remote;
+use crate::commands::remote::Remote;
 use crate::commands::{Failure, Global, Outcome};
 use indicatif::ProgressBar;
 use itertools::Itertools;

@@ -54,7 +54,7 @@ fn page(diff: &Diff, format: Format, all: bool) -> String {
     for (label, Side { name, cores, compilers }) in [("Before", &diff.before), ("After", &diff.after)] {
         page.line(&format!("{label}: {name} on {}, {}", cores.join(", "), compilers.join(", ")));
     }
-    let Summary { compared, faster, slower, unchanged, changed_plan, appeared, vanished, failed, geomean } =
+    let Summary { compared, faster, slower, unchanged, changed_plan, appeared, vanished, failed, geomean, .. } =
         diff.summary;
     if let Some(Mean { ratio, low, high, significant }) = geomean {
         let reading = if significant { "significant" } else { "not significant" };
@@ -68,7 +68,7 @@ fn page(diff: &Diff, format: Format, all: bool) -> String {
     if failed + appeared + vanished > 0 {
         page.line(&format!("{failed} failed, {appeared} appeared, {vanished} vanished"));
     }
-    let is_news = |change: &&Change| all || change.changed_plan || change.verdict != Verdict::Unchanged;
+    let is_news = |change: &&Change| all || change.is_news();
     let mut table = Table::new(&["verdict", "function", "loop", "core", "trip", "before", "after", "change", "plan"]);
     for change in diff.changes.iter().filter(is_news) {
         let place = if change.location.is_empty() { &change.file } else { &change.location };

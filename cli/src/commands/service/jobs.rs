@@ -1,6 +1,7 @@
 //! Starting jobs, and looking at them.
 
-use super::{Failure, Global, Outcome, Remote, open, run::Workers};
+use super::{Failure, Global, Outcome, run::Workers};
+use crate::commands::remote::Remote;
 use crate::print::{self, Cell, Format, Table};
 use costdb::{Job, JobFilter, JobKind, NewJob, State, Window};
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
@@ -60,7 +61,7 @@ struct Start {
     /// Queue the job for a server or workers, and do not wait
     #[arg(long)]
     detach: bool,
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
     #[command(flatten)]
     remote: Remote,
@@ -81,7 +82,7 @@ pub struct Jobs {
     /// Print the best plan of each loop, core and trip
     #[arg(long, requires = "job")]
     results: bool,
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
     format: Format,
     #[command(flatten)]
     remote: Remote,
@@ -98,16 +99,16 @@ impl Batch {
         for input in &self.inputs {
             listed.extend(batch::list(input, &defaults)?);
         }
-        let (start, entries) = (self.start, batch::load(&listed));
+        let start = self.start;
         let Some(client) = start.remote.client() else {
             let service = start.service(global, defaults.toolchain.as_slice()).await?;
-            return start.here(service.batch(start.run.clone(), entries)?, service).await;
+            return start.here(service.batch_of_files(start.run.clone(), &listed).await?, service).await;
         };
         let body = BatchBody {
             run: start.run.clone(),
             plans: defaults.plans,
             toolchain: defaults.toolchain.map(|name| name.display().to_string()),
-            kernels: entries.iter().map(BatchKernel::of).collect(),
+            kernels: batch::load(&listed).map(|entry| BatchKernel::of(&entry)).collect(),
             ..BatchBody::default()
         };
         start.see_through(client.post(&["jobs"], &body)?, &JobStore::Remote(client)).await
@@ -134,7 +135,7 @@ impl Start {
     async fn service(&self, global: &Global, toolchains: &[PathBuf]) -> Result<Arc<Service>, Failure> {
         self.run.as_deref().map_or(Ok(()), server::limits::check_name)?;
         let toolchains = toolchains.iter().map(|path| (path.display().to_string(), path.clone())).collect();
-        Ok(Service::new(open(global).await?, self.workers.settings(toolchains, None)).await?)
+        Ok(Service::new(global.open().await?, self.workers.settings(toolchains, None)).await?)
     }
 
     /// Works on the job in this process, beside any workers that share the database.
@@ -161,15 +162,6 @@ impl Start {
             State::Cancelled => Err(Failure::Failed("the job was cancelled".into())),
             _ => Ok(()),
         }
-    }
-}
-
-impl Remote {
-    pub async fn jobs(&self, global: &Global) -> Result<JobStore, Failure> {
-        Ok(match self.client() {
-            Some(client) => JobStore::Remote(client),
-            None => JobStore::Local(open(global).await?),
-        })
     }
 }
 

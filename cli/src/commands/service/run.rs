@@ -1,6 +1,6 @@
 //! The commands that keep running.
 
-use super::{Failure, Global, Outcome, open};
+use super::{Failure, Global, Outcome};
 use server::{Crew, Server, Service, Settings, Tokens};
 use std::{
     io::IsTerminal,
@@ -94,7 +94,7 @@ impl Worker {
             LogFormat::Json => log.json().flatten_event(true).init(),
         }
         let settings = self.workers.settings(self.toolchains.clone(), Some(self.allow_read.clone()));
-        let service = Service::new(open(global).await?, settings).await?;
+        let service = Service::new(global.open().await?, settings).await?;
         let (termination, stopped) = (server::termination()?, service.clone());
         tokio::spawn(async move {
             termination.await;

@@ -36,7 +36,7 @@ struct Case {
 }
 
 /// Takes requests on one core, and their reports.
-pub fn fit(measured: &[(Request, &Report)]) -> Result<Model, Error> {
+pub fn fit(measured: &[(Request, Report)]) -> Result<Model, Error> {
     let kernels: Vec<_> =
         measured.par_iter().map(|(request, report)| cases(request, report)).collect::<Result<_, _>>()?;
     let kernels = kernels.into_iter().filter(|cases| !cases.is_empty()).collect_vec();

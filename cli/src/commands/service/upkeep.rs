@@ -1,0 +1,68 @@
+//! Moving and deleting what a database holds.
+
+use super::{Failure, Global, Outcome};
+use crate::print;
+use measure::Error;
+use std::{
+    fs::File,
+    io::{self, BufReader, BufWriter},
+    path::{Path, PathBuf},
+};
+
+#[derive(clap::Args)]
+pub struct Prune {
+    /// Another clang whose current costs are to stay too
+    #[arg(long = "toolchain", value_name = "CLANG")]
+    toolchains: Vec<PathBuf>,
+    /// A run to forget first, so that its stale costs go too
+    #[arg(long = "forget", value_name = "RUN")]
+    runs: Vec<String>,
+    /// Only say what would be deleted
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Prune {
+    pub async fn run(self, global: &Global) -> Outcome {
+        let toolchains = self.toolchains.iter().map(|path| Some(path.as_path())).chain([None]);
+        let stamps: Vec<_> = toolchains.map(costdb::stamp).collect::<Result<_, _>>()?;
+        let database = global.open().await?;
+        for run in &self.runs {
+            let unknown = || Failure::Usage(format!("there is no run `{run}`; `lanecost jobs` lists them"));
+            database.run(run).await?.ok_or_else(unknown)?;
+        }
+        let pruned = database.prune(&stamps, &self.runs, self.dry_run).await?;
+        database.close().await;
+        let verb = if self.dry_run { "would delete" } else { "deleted" };
+        print::text(&format!("{verb} {} stale costs and {} jobs\n", pruned.costs, pruned.jobs))?;
+        if !pruned.stale_runs.is_empty() {
+            let runs = print::Format::Table.escape(&pruned.stale_runs.join(", "));
+            print::text(&format!("these runs keep stale costs until you --forget them: {runs}\n"))?;
+        }
+        Ok(())
+    }
+}
+
+pub async fn export(global: &Global, file: &Path) -> Outcome {
+    let database = global.open().await?;
+    let rows = match file == "-" {
+        true => database.export(BufWriter::new(io::stdout())).await,
+        false => database.export(BufWriter::new(File::create(file).map_err(Error::io(file))?)).await,
+    };
+    if let Err(costdb::Error::Io(error)) = rows {
+        return Err(error.into());
+    }
+    eprintln!("exported {} rows", rows?);
+    Ok(())
+}
+
+pub async fn import(global: &Global, file: &Path) -> Outcome {
+    let database = global.open().await?;
+    let rows = match file == "-" {
+        true => database.import(BufReader::new(io::stdin())).await?,
+        false => database.import(BufReader::new(File::open(file).map_err(Error::io(file))?)).await?,
+    };
+    database.close().await;
+    eprintln!("imported {rows} new rows");
+    Ok(())
+}

@@ -1,0 +1,45 @@
+#!/usr/bin/env bash
+# Writes dist/lanecost_VERSION_ARCH.deb.
+# usage: package.sh LANECOST
+set -euo pipefail
+umask 022
+binary=$(realpath "$1")
+cd "$(dirname "$0")/.."
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+root=$work/debian/lanecost
+share=$root/usr/share
+doc=$share/doc/lanecost
+
+install -D --strip "$binary" "$root/usr/bin/lanecost"
+completions() { "$binary" completions "$1" | install -D -m 644 /dev/stdin "$share/$2"; }
+completions bash bash-completion/completions/lanecost
+completions zsh zsh/vendor-completions/_lanecost
+completions fish fish/vendor_completions.d/lanecost.fish
+mkdir -p "$doc" "$root/DEBIAN"
+cp -r README.md LICENSE* docs examples "$doc"
+{
+  cat LICENSE
+  printf '\nThe binary is built from these crates:\n\n'
+  cargo tree --locked --package lanecost --edges normal,no-proc-macro --prefix none --format '{p}: {l}' |
+    grep -v '^lanecost' | sed 's/ (\*)$//' | sort -u
+} >"$doc/copyright"
+
+touch "$work/debian/control"
+libraries=$(cd "$work" && dpkg-shlibdeps -O "$root/usr/bin/lanecost" | sed 's/^shlibs:Depends=//')
+cat >"$root/DEBIAN/control" <<CONTROL
+Package: lanecost
+Version: $("$binary" --version | cut -d ' ' -f 2)
+Architecture: $(dpkg --print-architecture)
+Maintainer: the lanecost project
+Section: devel
+Priority: optional
+Installed-Size: $(du -sk "$root/usr" | cut -f 1)
+Depends: $libraries, $(paste -sd , scripts/runtime-packages.txt | sed 's/,/, /g')
+Description: tells a loop vectorizer what its plans really cost
+ Lowers each plan for a loop through LLVM 22, runs it on an emulated core,
+ checks its results and times it. Includes the server, its dashboard and
+ the clang plugin.
+CONTROL
+mkdir -p dist
+dpkg-deb --root-owner-group --build "$root" dist
