@@ -87,7 +87,10 @@ mod tests {
 
     /// The runs of lanecost in a help text: each ends at a pipe, a redirection, a bracket, a comment or the line's end.
     fn examples(help: &str) -> impl Iterator<Item = Vec<String>> {
-        let runs = help.lines().filter(|line| line.starts_with("  ")).flat_map(|line| line.split("lanecost ").skip(1));
+        let runs = help
+            .lines()
+            .filter(|line| line.starts_with("  "))
+            .flat_map(|line| line.split(" lanecost ").skip(1).chain(line.split("(lanecost ").skip(1)));
         runs.map(|run| {
             let words = shlex::split(&format!("lanecost {}", run.split(')').next().unwrap())).unwrap();
             words.into_iter().take_while(|word| !["|", ">"].contains(&word.as_str())).collect()
