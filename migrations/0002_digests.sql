@@ -7,3 +7,7 @@ CREATE TABLE digests (
 
 -- Pruning goes by it.
 ALTER TABLE documents ADD COLUMN stamp TEXT NOT NULL DEFAULT '';
+
+-- The overview at one trip reads nothing else.
+DROP INDEX regrets_by_subject;
+CREATE INDEX regrets_by_subject ON regrets (subject, trip, regret);

@@ -1,10 +1,11 @@
 //! Everything in a database as lines of JSON: a header, `[table, values…]` for each row, and a trailer.
 
 use crate::{
-    Database, Error, Result,
+    Database, Error, Question, Result, Setting,
     sql::{CHUNK, Value, insert, json, pack, parse, sql, unpack},
 };
 use futures::TryStreamExt;
+use measure::{Report, Request, diff::Digest};
 use serde_json::value::RawValue;
 use sqlx::{Row, any::AnyRow};
 use std::io::{BufRead, Write};
@@ -94,7 +95,22 @@ fn read_row(text: &str) -> Result<(&'static str, Vec<Value>), String> {
         't' => parse(field.get()).map(Value::Text),
         'i' => parse(field.get()).map(Value::Integer),
         'r' => parse(field.get()).map(Value::Real),
-        _ => Ok(Value::Bytes(pack(field))),
+        _ => check_record(table, field.get()).map(|()| Value::Bytes(pack(field))),
     });
-    Ok((table, values.collect::<Result<_>>().map_err(|_| format!("a value of the wrong type for `{table}`"))?))
+    Ok((
+        table,
+        values.collect::<Result<_>>().map_err(|_| format!("a value is missing, or of the wrong type for `{table}`"))?,
+    ))
+}
+
+/// A record that cannot be read would fail every later question about it.
+fn check_record(table: &str, record: &str) -> Result<()> {
+    match table {
+        "kernels" => parse::<Request>(record).map(drop),
+        "subjects" => parse::<Setting>(record).map(drop),
+        "costs" => parse::<Report>(record).map(drop),
+        "digests" => parse::<Digest>(record).map(drop),
+        "items" => parse::<Question>(record).map(drop),
+        _ => Ok(()),
+    }
 }

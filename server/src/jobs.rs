@@ -122,7 +122,7 @@ fn measured(item: JobItem, digest: Option<Digest>) -> Measured {
     Measured {
         file: item.label,
         core: item.core,
-        stored: Stored { kernel: item.kernel, toolchain: item.toolchain },
+        stored: Stored { kernel: item.kernel, toolchain: item.toolchain }.into(),
         digest,
     }
 }

@@ -66,11 +66,8 @@ impl Command {
             }
         }?;
         write(&output, &calibration.core_file)?;
-        Ok(match format {
-            Format::Json => print::json(&calibration),
-            Format::Csv => print::text(&loop_table(calibration.loops.iter()).render(format)),
-            Format::Table | Format::Markdown => print::text(&summary(&calibration, &output, format, all)),
-        }?)
+        let page = || summary(&calibration, &output, format, all);
+        Ok(format.print(&calibration, || loop_table(calibration.loops.iter()), page)?)
     }
 }
 
@@ -83,7 +80,7 @@ fn loop_table<'a>(loops: impl Iterator<Item = &'a LoopFit>) -> Table {
     for each in loops {
         let names = [&*each.name, if each.held_out { "held out" } else { "fitted" }].map(Cell::from);
         let cycles = [each.measured, each.before, each.after].map(|cycles| Cell::Number(format!("{cycles:.2}")));
-        let error = Cell::Number(format!("{:+.1}%", 100.0 * each.error(each.after)));
+        let error = Cell::Number(print::signed_percent(each.error(each.after)));
         table.push(itertools::chain!(names, cycles, [error]));
     }
     table
@@ -96,7 +93,7 @@ fn summary(calibration: &Calibration, output: &Path, format: Format, all: bool) 
     let mut table = Table::new(&["loops", "count", "before", "after"]);
     for (name, errors) in [("fitted", calibration.fitted), ("held out", calibration.held_out)] {
         let Some(errors) = errors else { continue };
-        let shares = [errors.before, errors.after].map(|share| Cell::Number(format!("{:.1}%", 100.0 * share)));
+        let shares = [errors.before, errors.after].map(|share| Cell::Number(print::percent(share)));
         table.push([name.into(), Cell::Number(errors.loops.to_string())].into_iter().chain(shares));
     }
     page.table(&table);

@@ -3,6 +3,7 @@ use super::{Global, Outcome};
 use crate::print::{self, Cell, Format, Page, Table};
 use measure::Error;
 use serde_json::{Value, json};
+use server::wire::CoreInfo;
 use sim::core::Core;
 use std::collections::BTreeMap;
 
@@ -53,25 +54,13 @@ impl Command {
 /// As JSON, and in the format asked for.
 type Answer = (Value, String);
 
-fn summary(core: &Core) -> Value {
-    json!({
-        "name": core.name,
-        "description": core.description,
-        "triple": core.target.triple,
-        "cpu": core.target.cpu,
-        "vector_bits": core.target.vector_bits,
-        "validation": core.validation.to_string(),
-        "tie_margin": core.tie_margin,
-    })
-}
-
 fn list(cores: &[Core], format: Format) -> Answer {
     let mut table = Table::new(&["core", "description", "validation", "tie margin"]);
     for core in cores {
         let margin = Cell::Number(format!("{:.0}%", 100.0 * core.tie_margin));
         table.push([(&core.name).into(), (&core.description).into(), core.validation.to_string().into(), margin]);
     }
-    (cores.iter().map(summary).collect(), table.render(format))
+    (json!(Vec::from_iter(cores.iter().map(CoreInfo::from))), table.render(format))
 }
 
 fn model(core: &Core, format: Format) -> Answer {
@@ -90,7 +79,7 @@ fn model(core: &Core, format: Format) -> Answer {
         group.rows.iter().for_each(|row| page.line(&row.to_string()));
     }
     let value = json!({
-        "summary": summary(core),
+        "summary": CoreInfo::from(core),
         "pipeline": core.pipeline(),
         "parameters": core.parameters(),
         "corrections": core.corrections(),

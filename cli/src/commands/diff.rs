@@ -3,7 +3,7 @@ mod print;
 use super::remote::Remote;
 use super::{Failure, Global, Outcome};
 use crate::print::Format;
-use measure::diff::{self, BEST, Digest, Measured, Run, Stored};
+use measure::diff::{self, BEST, Digest, Measured, Run};
 use measure::{Error, Report, Request, Trip};
 use serde::Deserialize;
 use server::batch::{self, CoreChoice, Defaults};
@@ -152,7 +152,7 @@ impl Diff {
                     Err(Failure::Failed(why) | Failure::Usage(why)) => Err(why),
                     other => Ok(Digest::of(&other?, &self.plan)),
                 };
-                files.push(Measured { file: entry.label.clone(), core, stored: Stored::default(), digest });
+                files.push(Measured { file: entry.label.clone(), core, stored: Default::default(), digest });
             }
         }
         let name = flags.filter(|flags| !flags.is_empty()).map_or(input.into(), |flags| format!("{input} {flags}"));
@@ -193,7 +193,7 @@ fn saved(path: &str, plan: &str) -> Result<Run, Error> {
     let measured = |file: &str, report: &Report| Measured {
         file: file.into(),
         core: report.core.name.clone(),
-        stored: Stored::default(),
+        stored: Default::default(),
         digest: Ok(Digest::of(report, plan)),
     };
     let files = if text.starts_with('[') {

@@ -29,11 +29,7 @@ impl Command {
     pub fn run(self, _global: &Global) -> Outcome {
         let Self::Explain { question, format } = self;
         let explanation = explain(&question.request()?)?;
-        Ok(match format {
-            Format::Json => print::json(&explanation),
-            Format::Csv => print::text(&spreadsheet(&explanation).render(format)),
-            Format::Table | Format::Markdown => print::text(&page(&explanation, format)),
-        }?)
+        Ok(format.print(&explanation, || spreadsheet(&explanation), || page(&explanation, format))?)
     }
 }
 

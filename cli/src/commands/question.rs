@@ -3,6 +3,7 @@
 use measure::request::Placement;
 use measure::source::{Compiler, Inputs, Loader, find_compile_commands, histogram, project_flags, read, read_text};
 use measure::{Error, Request, Trip};
+use server::batch::CoreChoice;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -61,7 +62,7 @@ pub struct Question {
 
 /// A request that holds only a core, from its name or its file.
 pub fn core_request(core: &str) -> Result<Request, Error> {
-    Ok(if core.contains('/') || core.to_lowercase().ends_with(".toml") {
+    Ok(if CoreChoice::is_path(core) {
         Request { core_file: Some(read_text(Path::new(core))?), ..Request::default() }
     } else {
         Request { core: core.into(), ..Request::default() }

@@ -27,7 +27,29 @@ pub fn json(value: &impl serde::Serialize) -> io::Result<()> {
     text(&(serde_json::to_string_pretty(value)? + "\n"))
 }
 
+pub fn percent(share: f64) -> String {
+    format!("{:.1}%", 100.0 * share)
+}
+
+pub fn signed_percent(share: f64) -> String {
+    format!("{:+.1}%", 100.0 * share)
+}
+
 impl Format {
+    /// Prints an answer: as it is for JSON, its `rows` for CSV, and otherwise its `page`.
+    pub fn print(
+        self,
+        answer: &impl serde::Serialize,
+        rows: impl FnOnce() -> Table,
+        page: impl FnOnce() -> String,
+    ) -> io::Result<()> {
+        match self {
+            Self::Json => json(answer),
+            Self::Csv => text(&rows().render(self)),
+            Self::Table | Self::Markdown => text(&page()),
+        }
+    }
+
     /// Makes text of the user's safe to show in this format.
     pub fn escape(self, text: &str) -> String {
         match self {

@@ -1,6 +1,6 @@
 //! The answer of `compare`.
 
-use super::{Cell, Format, Page, Table};
+use super::{Cell, Format, Page, Table, percent};
 use itertools::Itertools;
 use measure::Report;
 use measure::rank::{self, LLVM, Ranking, SCALAR};
@@ -18,11 +18,11 @@ pub struct Style<'a> {
 }
 
 pub fn print(report: &Report, style: &Style) -> std::io::Result<()> {
-    match style.format {
-        Format::Json => super::json(report),
-        Format::Csv => super::text(&spreadsheet(report).render(Format::Csv)),
-        Format::Table | Format::Markdown => super::text(&Writer::write(report, style)),
-    }
+    style.format.print(report, || spreadsheet(report), || page(report, style))
+}
+
+pub fn page(report: &Report, style: &Style) -> String {
+    Writer::write(report, style)
 }
 
 fn spreadsheet(report: &Report) -> Table {
@@ -197,10 +197,6 @@ impl<'a> Writer<'a> {
             self.page.line("Predicated and unpredicated plans do not cross over at these trip counts.");
         }
     }
-}
-
-fn percent(share: f64) -> String {
-    format!("{:.1}%", 100.0 * share)
 }
 
 fn cycles_cell(result: Option<&Measurement>) -> Cell {

@@ -208,6 +208,8 @@ async fn an_export_goes_there_and_back() {
         database = Database::open(Some(&scratch.url)).await.unwrap();
         let cut = &text[..text.trim_end().rfind('\n').unwrap()];
         assert!(database.import(cut.as_bytes()).await.unwrap_err().to_string().contains("cut short"));
+        let damaged = text.replace("\"tie_margin\":0.0", "\"tie_margin\":null");
+        assert!(database.import(damaged.as_bytes()).await.unwrap_err().to_string().contains("wrong type for `costs`"));
         assert_eq!(
             database.import(format!("\u{feff}{}", text.replace('\n', "\r\n\r\n")).as_bytes()).await.unwrap(),
             10

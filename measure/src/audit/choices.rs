@@ -61,15 +61,15 @@ pub fn audit_run(run: &Run) -> Result<RunAudit, Error> {
             }
             let case = cases.filter(|(_, llvm, best)| llvm > best).max_by(|a, b| (a.1 / a.2).total_cmp(&(b.1 / b.2)));
             worst.extend(case.map(|(case, llvm_cycles, best_cycles)| Regret {
-                stored: file.stored.clone(),
+                stored: Stored::clone(&file.stored),
                 file: file.file.clone(),
-                function: found.function.clone(),
-                location: found.location.clone(),
+                function: found.function.to_string(),
+                location: found.location.to_string(),
                 core: file.core.clone(),
-                trip: case.trip.clone(),
+                trip: case.trip.to_string(),
                 llvm_plan: case.llvm.plan().into(),
                 llvm_cycles,
-                best_plan: case.best.row.clone(),
+                best_plan: case.best.row.to_string(),
                 best_cycles,
                 regret: llvm_cycles / best_cycles - 1.0,
             }));

@@ -4,8 +4,9 @@ use super::BEST;
 use crate::Report;
 use crate::rank::{self, LLVM, Ranking, SCALAR};
 use crate::report::{Failure, LoopReport, Measurement};
+use compact_str::{CompactString, format_compact};
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Digest {
@@ -20,15 +21,15 @@ pub struct Digest {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Loop {
-    pub function: String,
-    pub location: String,
+    pub function: CompactString,
+    pub location: CompactString,
     pub cases: Vec<Case>,
 }
 
 /// A loop at one trip.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 pub struct Case {
-    pub trip: String,
+    pub trip: CompactString,
     pub llvm: Cost,
     pub scalar: Cost,
     pub best: Cost,
@@ -37,17 +38,28 @@ pub struct Case {
     other: Option<Box<Cost>>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 pub struct Cost {
     /// The name of the plan that was measured.
-    pub row: String,
+    pub row: CompactString,
     /// What it stands for, if that has another name: for `llvm`, what it chose.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub alias: Option<String>,
+    pub alias: Option<CompactString>,
     pub cycles: Option<f64>,
     pub interval: f64,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
+}
+
+// Cases and costs are written as arrays, which read back as they are: their fields' names would double a run's size.
+impl Serialize for Case {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (&self.trip, &self.llvm, &self.scalar, &self.best).serialize(serializer)
+    }
+}
+
+impl Serialize for Cost {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        (&self.row, &self.alias, self.cycles, self.interval, &self.problem).serialize(serializer)
+    }
 }
 
 impl Digest {
@@ -66,7 +78,7 @@ impl Digest {
                 let other = (!Self::always_has(plan)).then(|| Box::new(Cost::of(found, ranking, plan)));
                 Case { trip: ranking.trip.into(), llvm, scalar, best, other }
             });
-            Loop { function: found.function.clone(), location: found.location.clone(), cases: cases.collect() }
+            Loop { function: (&found.function).into(), location: (&found.location).into(), cases: cases.collect() }
         });
         Self {
             compiler: report.compiler.clone(),
@@ -106,7 +118,7 @@ impl Cost {
             _ => (result.plan != plan).then(|| plan.into()),
         };
         let cycles = result.cycles.filter(|_| result.verified);
-        Self { row: result.plan.clone(), alias, cycles, interval: result.interval, problem: result.problem.clone() }
+        Self { row: (&result.plan).into(), alias, cycles, interval: result.interval, problem: result.problem.clone() }
     }
 
     /// What a reader knows the plan by.
@@ -115,9 +127,9 @@ impl Cost {
     }
 }
 
-fn choice_of_llvm(found: &LoopReport, result: &Measurement) -> String {
+fn choice_of_llvm(found: &LoopReport, result: &Measurement) -> CompactString {
     match found.plans.iter().find(|plan| plan.name == LLVM).and_then(|plan| plan.chosen.as_ref()) {
-        Some(chosen) => format!("{chosen}{}", if result.predicated { "-masked" } else { "" }),
+        Some(chosen) => format_compact!("{chosen}{}", if result.predicated { "-masked" } else { "" }),
         None => "unvectorized".into(),
     }
 }

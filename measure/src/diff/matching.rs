@@ -3,7 +3,8 @@
 use super::digest::{Cost, Loop};
 use super::{Change, Measured, Outcome, Run, Verdict};
 use itertools::Itertools;
-use std::collections::{BTreeMap, HashMap};
+use rayon::prelude::*;
+use std::collections::HashMap;
 
 /// What one side has of a function.
 #[derive(Default)]
@@ -16,12 +17,9 @@ struct Function<'a> {
 
 /// Joins two lists by key. Items that share a key are joined in order.
 fn join<T, K: Ord>(sides: [impl IntoIterator<Item = (K, T)>; 2]) -> impl Iterator<Item = [Option<T>; 2]> {
-    let mut groups = BTreeMap::<K, [Vec<T>; 2]>::new();
-    for (side, items) in sides.into_iter().enumerate() {
-        items.into_iter().for_each(|(key, item)| groups.entry(key).or_default()[side].push(item));
-    }
-    let pairs = groups.into_values().flat_map(|[before, after]| before.into_iter().zip_longest(after));
-    pairs.map(|pair| pair.left_and_right().into())
+    let [before, after] = sides.map(|side| side.into_iter().sorted_by(|a, b| a.0.cmp(&b.0)));
+    let pairs = before.merge_join_by(after, |a, b| a.0.cmp(&b.0));
+    pairs.map(|pair| pair.map_any(|(_, item)| item, |(_, item)| item).left_and_right().into())
 }
 
 /// The later side's, or else the earlier one's.
@@ -36,7 +34,11 @@ pub fn changes(before: &Run, after: &Run, plan: &str, widest_margin: f64) -> Vec
     let keyed = [before, after].map(|run| {
         run.files.iter().map(|each| (((!one_file).then_some(&each.file), (!one_core).then_some(&each.core)), each))
     });
-    join(keyed).flat_map(|files| file_changes(files, plan, widest_margin)).collect()
+    let files: Vec<_> =
+        join(keyed).collect_vec().into_par_iter().map(|files| file_changes(files, plan, widest_margin)).collect();
+    let mut changes = Vec::with_capacity(files.iter().map(Vec::len).sum());
+    changes.extend(files.into_iter().flatten());
+    changes
 }
 
 fn file_changes<'a>(files: [Option<&'a Measured>; 2], plan: &str, widest_margin: f64) -> Vec<Change> {
@@ -46,10 +48,10 @@ fn file_changes<'a>(files: [Option<&'a Measured>; 2], plan: &str, widest_margin:
     let change = |function: &str, location: &str, trip: &str, [before, after]: [Option<Outcome>; 2]| {
         let costs = before.as_ref().zip(after.as_ref()).and_then(|(before, after)| before.cycles.zip(after.cycles));
         Change {
-            file: file.clone(),
+            file: file.into(),
             function: function.into(),
             location: location.into(),
-            core: core.clone(),
+            core: core.into(),
             trip: trip.into(),
             verdict: Verdict::of(before.as_ref(), after.as_ref(), margin),
             ratio: costs.map(|(before, after)| after / before),
@@ -111,7 +113,7 @@ fn failure(problem: &str) -> Outcome {
 fn outcome(file: &Measured, found: &Loop, cost: &Cost) -> Outcome {
     Outcome {
         stored: file.stored.clone(),
-        core: file.core.clone(),
+        core: (&file.core).into(),
         location: found.location.clone(),
         row: cost.row.clone(),
         plan: cost.plan().into(),

@@ -7,9 +7,10 @@ pub(crate) mod statistics;
 mod summary;
 
 use crate::{Error, rank};
+use compact_str::CompactString;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
-use std::cmp::Reverse;
+use std::{cmp::Reverse, sync::Arc};
 use utoipa::ToSchema;
 
 pub use digest::Digest;
@@ -41,14 +42,19 @@ pub struct Side {
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Change {
-    pub file: String,
+    #[schema(value_type = String)]
+    pub file: CompactString,
     /// Empty if the whole file failed.
-    pub function: String,
+    #[schema(value_type = String)]
+    pub function: CompactString,
     /// Where it is after the change, if it is still there.
     #[serde(rename = "loop")]
-    pub location: String,
-    pub core: String,
-    pub trip: String,
+    #[schema(value_type = String)]
+    pub location: CompactString,
+    #[schema(value_type = String)]
+    pub core: CompactString,
+    #[schema(value_type = String)]
+    pub trip: CompactString,
     pub verdict: Verdict,
     pub before: Option<Outcome>,
     pub after: Option<Outcome>,
@@ -77,14 +83,18 @@ pub enum Verdict {
 #[schema(as = DiffOutcome)]
 pub struct Outcome {
     #[serde(flatten)]
-    pub stored: Stored,
-    pub core: String,
+    pub stored: Arc<Stored>,
+    #[schema(value_type = String)]
+    pub core: CompactString,
     #[serde(rename = "loop")]
-    pub location: String,
+    #[schema(value_type = String)]
+    pub location: CompactString,
     /// The name of the plan that was measured.
-    pub row: String,
+    #[schema(value_type = String)]
+    pub row: CompactString,
     /// For `llvm`, what it chose.
-    pub plan: String,
+    #[schema(value_type = String)]
+    pub plan: CompactString,
     pub cycles: Option<f64>,
     /// Half the width of the 95% confidence interval of `cycles`.
     pub interval: f64,
@@ -120,11 +130,13 @@ pub fn diff(before: &Run, after: &Run, plan: &str, threshold: Option<f64>) -> Re
         let (before, after) = (&before.name, &after.name);
         return Err(Error::Usage(format!("`{before}` and `{after}` have no file, function, core and trip in common")));
     }
+    // While each function's changes still lie together.
+    let summary = Summary::of(&changes);
     let size = |change: &Change| change.ratio.map_or(0.0, |ratio| ratio.ln().abs());
     // Sizes are not negative, so their bits are in the same order.
     changes.sort_by_cached_key(|change| (change.verdict, Reverse(size(change).to_bits())));
     let [before, after] = [before, after].map(Side::of);
-    Ok(Diff { before, after, plan: plan.into(), summary: Summary::of(&changes), changes })
+    Ok(Diff { before, after, plan: plan.into(), summary, changes })
 }
 
 impl Diff {
@@ -186,7 +198,7 @@ mod tests {
             files: vec![Measured {
                 file: "a.c".into(),
                 core: "core".into(),
-                stored: Stored::default(),
+                stored: Arc::default(),
                 digest: Ok(Digest::of(&report, "slp")),
             }],
         }

@@ -4,6 +4,7 @@ use super::Digest;
 use crate::Error;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 use utoipa::ToSchema;
 
 /// Files, measured on cores.
@@ -17,7 +18,7 @@ pub struct Run {
 pub struct Measured {
     pub file: String,
     pub core: String,
-    pub stored: Stored,
+    pub stored: Arc<Stored>,
     /// Or why there is none.
     pub digest: Result<Digest, String>,
 }

@@ -4,6 +4,7 @@ use super::statistics::{Mean, geometric_mean};
 use super::{Change, Verdict};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use utoipa::ToSchema;
 
 const BINS_EACH_SIDE: f64 = 15.0;
@@ -44,9 +45,12 @@ impl Summary {
     pub(super) fn of(changes: &[Change]) -> Self {
         let count = |verdict| changes.iter().filter(|change| change.verdict == verdict).count();
         let ratios = changes.iter().filter_map(|change| Some(((&change.file, &change.function), change.ratio?)));
-        let functions = ratios.clone().into_group_map().into_iter().sorted_by_key(|(function, _)| *function);
-        let means =
-            functions.map(|(_, ratios)| ratios.iter().map(|ratio| ratio.ln()).sum::<f64>() / ratios.len() as f64);
+        let mut functions = BTreeMap::<_, (f64, f64)>::new();
+        for (function, ratios) in &ratios.clone().chunk_by(|(function, _)| *function) {
+            let (sum, count) = functions.entry(function).or_default();
+            ratios.for_each(|(_, ratio)| (*sum, *count) = (*sum + ratio.ln(), *count + 1.0));
+        }
+        let means = functions.values().map(|(sum, count)| (sum / count).exp()).collect_vec();
         Self {
             compared: ratios.count(),
             faster: count(Verdict::Faster),
@@ -56,7 +60,7 @@ impl Summary {
             appeared: count(Verdict::Appeared),
             vanished: count(Verdict::Vanished),
             failed: count(Verdict::Failed),
-            geomean: geometric_mean(&means.map(f64::exp).collect_vec()),
+            geomean: geometric_mean(&means),
             distribution: distribution(changes),
         }
     }

@@ -1,7 +1,7 @@
 //! Cores and their cycle tables.
 
 use super::{Routes, kernels::Search, not_found};
-use crate::wire::Problem;
+use crate::wire::{CoreInfo, Problem};
 use axum::{
     Json,
     extract::{Path, Query},
@@ -17,35 +17,6 @@ use utoipa_axum::routes;
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(list_cores)).routes(routes!(get_core)).routes(routes!(get_table))
-}
-
-#[derive(Serialize, ToSchema)]
-struct CoreInfo {
-    name: String,
-    description: String,
-    triple: String,
-    /// LLVM's name for the CPU.
-    cpu: String,
-    /// The width of the widest vector register.
-    vector_bits: u32,
-    /// How far the core's model has been checked against hardware.
-    validation: String,
-    /// Plans whose costs differ by less than this share are tied.
-    tie_margin: f64,
-}
-
-impl From<&Core> for CoreInfo {
-    fn from(core: &Core) -> Self {
-        Self {
-            name: core.name.clone(),
-            description: core.description.clone(),
-            triple: core.target.triple.clone(),
-            cpu: core.target.cpu.clone(),
-            vector_bits: core.target.vector_bits,
-            validation: core.validation.to_string(),
-            tie_margin: core.tie_margin,
-        }
-    }
 }
 
 /// List the built-in cores

@@ -169,8 +169,8 @@ impl Selection {
             Some(Column::Change) => self.sorted(rows, |change| change.ratio),
             Some(Column::Trip) => {
                 let mut means = HashMap::new();
-                let mean = |trip: &&String| trip.parse::<Trip>().ok().map(|trip| trip.mean());
-                self.sorted(rows, |change| *means.entry(&change.trip).or_insert_with_key(mean))
+                let mean = |trip: &&str| trip.parse::<Trip>().ok().map(|trip| trip.mean());
+                self.sorted(rows, |change| *means.entry(change.trip.as_str()).or_insert_with_key(mean))
             }
         }
     }

@@ -37,6 +37,9 @@ struct Kernel {
 pub fn list(path: &Path, defaults: &Defaults) -> Result<Vec<Listed>, Error> {
     let manifest: Manifest =
         toml::from_str(&read_text(path)?).map_err(|error| Error::Usage(format!("{}: {error}", path.display())))?;
+    if manifest.kernel.is_empty() {
+        return Err(Error::Usage(format!("{} has no [[kernel]]", path.display())));
+    }
     let folder = parent(path);
     let listed = manifest.kernel.into_iter().map(|kernel| {
         let flags = relocate(&[&manifest.flags[..], &kernel.flags].concat(), folder);

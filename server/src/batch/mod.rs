@@ -71,9 +71,13 @@ pub struct Listed {
 }
 
 impl CoreChoice {
+    pub fn is_path(text: &str) -> bool {
+        text.contains('/') || text.to_lowercase().ends_with(".toml")
+    }
+
     /// `text` is a name, or the path of a core file from `folder`.
     pub fn load(text: &str, folder: &Path) -> Result<Self, Error> {
-        if !text.contains('/') && !text.to_lowercase().ends_with(".toml") {
+        if !Self::is_path(text) {
             return Ok(Self::Named(sim::core::Core::named(text)?.name));
         }
         let file = read_text(&folder.join(text))?;

@@ -50,7 +50,7 @@ export function TryPage(): JSX.Element {
   const [output, setOutput] = useState("");
   // A link from elsewhere must not have code compiled. It cannot set the history's state, so it gets stored kernels only.
   const submission: number | null = history.state;
-  const kernel = param("kernel");
+  const kernel = location.hash ? param("kernel") : undefined;
   const code = submission ? { source, name, flags: words(flags) } : kernel && { kernel };
   return (
     <>

@@ -1,9 +1,8 @@
 //! Fitting a model to a run, and asking it.
 
-use super::print::percent;
 use crate::commands::question::Question;
 use crate::commands::{Failure, Global, Outcome};
-use crate::print::{self, Cell, Format, Page, Table};
+use crate::print::{self, Cell, Format, Page, Table, percent};
 use costdb::State;
 use measure::audit::estimate::{self, Model, Validation};
 use measure::rank::LLVM;
@@ -91,10 +90,6 @@ impl Estimate {
         estimates.failures.iter().for_each(|failure| page.line(&format!("No estimate for {failure}")));
         page.gap();
         page.table(&table);
-        Ok(match self.format {
-            Format::Json => print::json(&estimates),
-            Format::Csv => print::text(&table.render(Format::Csv)),
-            Format::Table | Format::Markdown => print::text(&page.finish()),
-        }?)
+        Ok(self.format.print(&estimates, || table, || page.finish())?)
     }
 }

@@ -1,6 +1,6 @@
 //! Audits for people and for spreadsheets.
 
-use crate::print::{self, Cell, Format, Page, Table};
+use crate::print::{Cell, Format, Page, Table, percent};
 use itertools::Itertools;
 use measure::audit::{Audit, Kind, OperationCost, RunAudit};
 use std::io;
@@ -15,16 +15,16 @@ fn cells(cost: &OperationCost) -> impl Iterator<Item = Cell> {
         .chain([cost.instructions, cost.registers].map(|count| Cell::Number(count.to_string())))
 }
 
-pub fn percent(share: f64) -> String {
-    format!("{:.1}%", 100.0 * share)
-}
-
 fn correlation(value: Option<f64>) -> String {
     value.map_or("unknown".into(), |value| format!("{value:.2}"))
 }
 
 /// `whole` asks for every operation in place of the findings.
 pub fn operations(audit: &Audit, format: Format, whole: bool) -> io::Result<()> {
+    format.print(audit, || operations_table(audit, whole), || operations_page(audit, format, whole))
+}
+
+fn operations_table(audit: &Audit, whole: bool) -> Table {
     let mut table = Table::new(&[&COSTS[..], if whole { &["group"] } else { &["suggested", "finding"] }].concat());
     if whole {
         audit.operations.iter().for_each(|cost| table.push(cells(cost).chain([Cell::from(&cost.group)])));
@@ -37,11 +37,10 @@ pub fn operations(audit: &Audit, format: Format, whole: bool) -> io::Result<()> 
         };
         table.push(cells(&finding.cost).chain([Cell::Number(finding.suggested_cost.to_string()), verdict.into()]));
     }
-    match format {
-        Format::Json => return print::json(audit),
-        Format::Csv => return print::text(&table.render(format)),
-        Format::Table | Format::Markdown => {}
-    }
+    table
+}
+
+fn operations_page(audit: &Audit, format: Format, whole: bool) -> String {
     let Audit { core, compiler, cycles_per_unit, findings, operations, .. } = audit;
     let mut page = Page::new(format);
     page.line(&format!("{} (checked against: {}), {compiler}", core.name, core.validation));
@@ -51,7 +50,7 @@ pub fn operations(audit: &Audit, format: Format, whole: bool) -> io::Result<()> 
     let (count, correlation) = (operations.len(), correlation(audit.correlation));
     page.line(&format!("Findings: {} of {count} operations; rank correlation {correlation}", findings.len()));
     page.gap();
-    page.table(&table);
+    page.table(&operations_table(audit, whole));
     page.gap();
     for (reason, skipped) in &audit.skipped.iter().sorted_by_key(|each| &each.reason).chunk_by(|each| &each.reason) {
         page.line(&format!("Not measured ({reason}): {}", skipped.map(|each| &each.operation).join("; ")));
@@ -60,7 +59,7 @@ pub fn operations(audit: &Audit, format: Format, whole: bool) -> io::Result<()> 
         page.line("For a reproducer and its assembly, add --operation NAME --format markdown");
     }
     let reports = findings.iter().filter(|_| format == Format::Markdown && !whole);
-    print::text(&(page.finish() + &reports.map(|finding| &finding.report).join("\n")))
+    page.finish() + &reports.map(|finding| &finding.report).join("\n")
 }
 
 pub fn choices(audit: &RunAudit, format: Format) -> io::Result<()> {
@@ -79,9 +78,5 @@ pub fn choices(audit: &RunAudit, format: Format) -> io::Result<()> {
     page.line(&format!("Rank correlation of its speed-ups with the best ones: {}", correlation(audit.correlation)));
     page.gap();
     page.table(&table);
-    match format {
-        Format::Json => print::json(audit),
-        Format::Csv => print::text(&table.render(format)),
-        Format::Table | Format::Markdown => print::text(&page.finish()),
-    }
+    format.print(audit, || table, || page.finish())
 }

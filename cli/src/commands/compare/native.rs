@@ -13,14 +13,8 @@ struct Answer<'a> {
 }
 
 pub fn print(report: &Report, native: &[Timing], style: &Style) -> std::io::Result<()> {
-    match style.format {
-        Format::Json => print::json(&Answer { report, native }),
-        Format::Csv => print::text(&spreadsheet(native).render(Format::Csv)),
-        Format::Table | Format::Markdown => {
-            print::report::print(report, style)?;
-            print::text(&page(native, style.format))
-        }
-    }
+    let both = || print::report::page(report, style) + &page(native, style.format);
+    style.format.print(&Answer { report, native }, || spreadsheet(native), both)
 }
 
 fn spreadsheet(timings: &[Timing]) -> Table {
@@ -46,7 +40,7 @@ fn page(timings: &[Timing], format: Format) -> String {
                 timing.plan.as_str().into(),
                 Cell::Number(format!("{:.1}", timing.simulated)),
                 Cell::number(timing.cycles, |cycles| format!("{cycles:.1}")),
-                Cell::number(timing.spread, |spread| format!("{:.1}%", 100.0 * spread)),
+                Cell::number(timing.spread, print::percent),
                 Cell::number(error(timing), |error| format!("{error:+.1}%")),
                 timing.problem.clone().unwrap_or_default().into(),
             ]);

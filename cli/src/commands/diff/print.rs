@@ -6,15 +6,11 @@ use measure::diff::{Change, Diff, Mean, Outcome, Side, Summary, Verdict};
 use std::io;
 
 pub fn print(diff: &Diff, format: Format, all: bool) -> io::Result<()> {
-    match format {
-        Format::Json => print::json(diff),
-        Format::Csv => print::text(&spreadsheet(diff).render(format)),
-        Format::Table | Format::Markdown => print::text(&page(diff, format, all)),
-    }
+    format.print(diff, || spreadsheet(diff), || page(diff, format, all))
 }
 
 fn percent(ratio: f64) -> String {
-    format!("{:+.1}%", 100.0 * (ratio - 1.0))
+    print::signed_percent(ratio - 1.0)
 }
 
 fn word(verdict: Verdict) -> String {
@@ -39,7 +35,7 @@ fn spreadsheet(diff: &Diff) -> Table {
     let mut table = Table::new(&header.split(' ').collect_vec());
     for change in &diff.changes {
         let names =
-            [&change.file, &change.function, &change.location, &change.core, &change.trip, &word(change.verdict)];
+            [&*change.file, &change.function, &change.location, &change.core, &change.trip, &word(change.verdict)];
         let rest =
             [Cell::number(change.ratio, |ratio| format!("{ratio:.4}")), problem(change).unwrap_or_default().into()];
         table.push(
@@ -72,7 +68,7 @@ fn page(diff: &Diff, format: Format, all: bool) -> String {
     let mut table = Table::new(&["verdict", "function", "loop", "core", "trip", "before", "after", "change", "plan"]);
     for change in diff.changes.iter().filter(is_news) {
         let place = if change.location.is_empty() { &change.file } else { &change.location };
-        let names = [&word(change.verdict), &change.function, place, &change.core, &change.trip].map(Cell::from);
+        let names = [&*word(change.verdict), &change.function, place, &change.core, &change.trip].map(Cell::from);
         let plan = plans(change).into_iter().filter(|plan| !plan.is_empty()).dedup().join(" → ");
         table.push(names.into_iter().chain(cycles(change)).chain([Cell::number(change.ratio, percent), plan.into()]));
     }

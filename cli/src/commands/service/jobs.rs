@@ -242,7 +242,7 @@ async fn results(store: &JobStore, job: &Job, format: Format) -> Outcome {
         for choice in &report.choices {
             let names = [&item.label, &item.core, &choice.function, &choice.location, &choice.trip, &choice.best];
             let speedup = Cell::number(choice.speedup, |speedup| format!("{speedup:.2}"));
-            let regret = Cell::number(choice.llvm_regret, |regret| format!("{:.1}%", regret * 100.0));
+            let regret = Cell::number(choice.llvm_regret, print::percent);
             table.push(names.map(Cell::from).into_iter().chain([speedup, regret]));
         }
         reports.extend((format == Format::Json).then(|| serde_json::json!({ "item": item, "report": report })));

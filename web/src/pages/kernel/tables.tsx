@@ -83,7 +83,7 @@ export function Ranking({ loop, choice }: { loop: Loop; choice: Choice }): JSX.E
       <>
         {plan === choice.best ? <Tag tone="good">best</Tag> : choice.tied.includes(plan) && <Tag>tied</Tag>}
         {plan === LLVM && <Tag>LLVM’s pick</Tag>}
-        {sampled && <Tag>extrapolated</Tag>}
+        {sampled && <Tag>cold call</Tag>}
         {!verified && <Tag tone="bad">not verified</Tag>} {problem}
         {same.length > 0 && (
           <span class="muted" title={same.join(", ")}>
