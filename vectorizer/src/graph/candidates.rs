@@ -1,10 +1,12 @@
 //! The few plans that are worth measuring for a loop.
 
-use super::legality;
+use super::editor::legality;
+use super::hook::Decisions;
 use super::nodes::{Graph, Id, Op, Rate, Roots, Scalar};
 use super::patterns::{Grammar, Variant};
 use super::plan::{Dispatch, Ending, MOST_DISPATCH, Plan};
 use super::read::Body;
+use super::schedule;
 use super::target::{Isa, OperationCosts, Target};
 use crate::{Loop, Width};
 use itertools::Itertools;
@@ -34,7 +36,7 @@ pub fn candidates(site: &Loop, hints: &Hints) -> Result<Vec<Plan>, String> {
 }
 
 fn for_target(site: &Loop, target: &Target, hints: &Hints) -> Result<Vec<Plan>, String> {
-    let mut body = Body::read(site, target)?;
+    let mut body = Body::read(site, target, &Decisions::default())?;
     let variants = Grammar::of(target).search(&mut body.graph, &body.roots, &hints.costs);
     let mut plans = Vec::new();
     for (rank, Variant { roots, families, .. }) in variants.into_iter().enumerate() {
@@ -89,15 +91,15 @@ impl<'a> Menu<'a> {
     }
 
     fn allows(&self, plan: &Plan) -> bool {
-        let parts = legality::most_parts(plan);
-        (parts == 1 || parts * self.size(plan.width) <= LONGEST_STEP)
-            && legality::check(self.body, self.roots, plan).is_ok()
+        schedule::of(plan, self.body, self.roots, self.target).is_ok_and(|stage| {
+            stage.steps().all(|(width, steps)| steps.parts() == 1 || steps.parts() * self.size(width) <= LONGEST_STEP)
+        })
     }
 
     /// The best ending that needs no mask.
     fn unmasked(&self, width: Width, interleave: u32) -> Plan {
         let overlap = Plan::new(width, interleave, Ending::Overlap);
-        let suits = self.allows(&overlap) && !legality::reads_past_last_iteration(self.body, self.target);
+        let suits = self.allows(&overlap) && !schedule::reads_past_last_iteration(self.body, self.target);
         if suits { overlap } else { Plan { ending: Ending::VectorEpilogue, ..overlap } }
     }
 

@@ -1,9 +1,10 @@
-//! The files in cases/. The comment lines straight before a case may be directives:
+//! The files in cases/. Blank lines separate the cases, and the comment lines of each may be directives:
 //!
 //! - `rewrites: narrow sat`: the families of patterns that its plans use.
-//! - `fires: RULE`, with `emits: avx512 vpackuswb, neon sqxtun`: on those targets, the rule fires and the code has that
-//!   instruction.
-//! - `misses: RULE, RULE`: the rules fire on no target.
+//! - `fires: RULE, RULE`, with `emits: x86 packuswb, neon sqxtun`: on those targets, the rules fire and the code has
+//!   that instruction. `x86` stands for three targets, and leaves out the `v` of AVX.
+//! - `misses: RULE, RULE if OLD => NEW`: a near miss. With that one change to its code, the rules fire on no target.
+//! - `edits: widen chain`: the operations of the editor that it is given; see edits.rs.
 //! - `refused: TEXT`: the loop is not accepted, for a reason that has the text.
 //! - `random: yes`: it may be refused, or be optimised away.
 //! - `choices: jam2`: further words for its plans, which each target must allow.
@@ -11,43 +12,68 @@
 //! - `extents: 2n 3n-2 256`: the elements in `out`, `a` and `b`, if not `n`.
 //! - `data: whole` for floats that add up exactly, or `data: wild` for NaNs and infinities too.
 
-use std::collections::HashMap;
+use itertools::Itertools;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+#[derive(Clone)]
 pub struct Case {
     pub name: String,
-    pub aliased: bool,
-    directives: HashMap<String, String>,
+    code: String,
+    directives: Vec<(String, String)>,
 }
 
 pub fn folder(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/graph").join(name)
 }
 
-/// All the files and the random cases, as one source.
-pub fn source() -> String {
-    let mut paths: Vec<_> = fs::read_dir(folder("cases")).unwrap().map(|entry| entry.unwrap().path()).collect();
-    paths.sort();
-    paths.iter().map(|path| fs::read_to_string(path).unwrap()).chain([crate::random::source()]).collect()
+/// Those in the files, with their near misses.
+pub fn written() -> Vec<Case> {
+    let paths = fs::read_dir(folder("cases")).unwrap().map(|entry| entry.unwrap().path()).sorted();
+    let text = paths.map(|path| fs::read_to_string(path).unwrap()).join("\n");
+    text.split("\n\n").flat_map(Case::parse).flat_map(|case| [case.near_misses(), vec![case]].concat()).collect()
 }
 
-pub fn all() -> Vec<Case> {
-    let (mut cases, mut directives) = (Vec::new(), HashMap::new());
-    for line in source().lines() {
-        if let Some((key, value)) = line.strip_prefix("// ").and_then(|comment| comment.split_once(": ")) {
-            directives.insert(key.to_string(), value.to_string());
-        } else if let Some((kind @ ("CASE" | "ALIASED"), rest)) = line.split_once('(') {
-            let name = rest.split(',').next().unwrap().into();
-            cases.push(Case { name, aliased: kind == "ALIASED", directives: std::mem::take(&mut directives) });
-        }
-    }
-    cases
+pub fn random() -> impl Iterator<Item = Case> {
+    crate::random::seeds(12).map(|seed| Case::parse(&crate::random::case(seed)).unwrap())
+}
+
+pub fn source(cases: &[Case]) -> String {
+    cases.iter().map(|case| &case.code).join("\n")
 }
 
 impl Case {
+    fn parse(text: &str) -> Option<Self> {
+        let (_, call) = text.split_once("CASE(").or(text.split_once("ALIASED("))?;
+        let directives = text.lines().filter_map(|line| line.strip_prefix("// ")?.split_once(": "));
+        Some(Self {
+            name: call.split(',').next()?.into(),
+            code: text.lines().filter(|line| !line.starts_with("//")).join("\n"),
+            directives: directives.map(|(key, value)| (key.into(), value.into())).collect(),
+        })
+    }
+
+    fn near_misses(&self) -> Vec<Self> {
+        let near_miss = |(number, (_, directive)): (usize, &(String, String))| {
+            let (rules, change) = directive.split_once(" if ").unwrap();
+            let (old, new) = change.split_once(" => ").unwrap();
+            assert!(self.code.contains(old), "{} has no `{old}`", self.name);
+            assert!(rules.split(", ").all(|rule| self.list("fires").contains(&rule)), "{rules} must fire first");
+            let name = format!("{}_miss{number}", self.name);
+            let kept = self.directives.iter().filter(|(key, _)| !["fires", "emits", "misses"].contains(&key.as_str()));
+            let directives = kept.cloned().chain([("spares".into(), rules.into())]).collect();
+            Self { code: self.code.replacen(&self.name, &name, 1).replace(old, new), name, directives }
+        };
+        self.directives.iter().filter(|(key, _)| key == "misses").enumerate().map(near_miss).collect()
+    }
+
     pub fn get(&self, directive: &str) -> Option<&str> {
-        self.directives.get(directive).map(String::as_str)
+        self.directives.iter().find(|(key, _)| key == directive).map(|(_, value)| value.as_str())
+    }
+
+    /// Of a near miss, the rules that must not fire.
+    pub fn spared(&self) -> impl Iterator<Item = &str> {
+        self.list("spares")
     }
 
     pub fn list(&self, directive: &str) -> impl Iterator<Item = &str> {
@@ -55,7 +81,8 @@ impl Case {
     }
 
     pub fn emits(&self, target: &str) -> Option<&str> {
-        self.list("emits").find_map(|each| each.strip_prefix(target)?.strip_prefix(' '))
+        let on = |target| self.list("emits").find_map(|each| each.strip_prefix(target)?.strip_prefix(' '));
+        on(target).or(on("x86").filter(|_| ["avx512", "avx2", "sse"].contains(&target)))
     }
 
     /// The driver's `struct Entry`.
@@ -66,7 +93,8 @@ impl Case {
         };
         let extents: String = self.get("extents").unwrap_or("n n n").split(' ').map(extent).collect();
         let (name, data) = (&self.name, self.get("data").unwrap_or("rough").to_uppercase());
-        let (aliased, exhaustive) = (u8::from(self.aliased), u8::from(self.get("rewrites").is_some()));
+        let (aliased, exhaustive) =
+            (u8::from(self.code.contains("ALIASED(")), u8::from(self.get("rewrites").is_some()));
         format!(
             "{{\"{name} {plan}\", {name}, {symbol}, {name}_kinds, {{{extents}}}, {data}, {longest}, {aliased}, {exhaustive}}},\n"
         )

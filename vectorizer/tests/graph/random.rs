@@ -1,37 +1,89 @@
-//! Seeded random cases, made of the shapes that the patterns look for and of shapes beside them.
+//! Writes seeded random loops as cases: the shapes that the patterns look for, and shapes beside them. None has
+//! undefined behaviour, whatever its data. The end-to-end test of random loops uses this file too.
 
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
-const TYPES: [(&str, u32); 8] =
-    [("u8", 8), ("i8", 8), ("u8", 8), ("i16", 16), ("u16", 16), ("i16", 16), ("i32", 32), ("u32", 32)];
+const INTEGERS: [&str; 12] = ["u8", "u8", "i8", "i8", "i16", "i16", "i16", "u16", "i32", "u32", "i64", "u64"];
+const FLOATS: [&str; 3] = ["f32", "f32", "f64"];
 
-/// `x`, `y` and `z` have at most 32 bits, so nothing overflows in 64. `BITS` is the size of a result.
-const SHAPES: [&str; 18] = [
-    "x + y",
-    "x - y",
-    "x ^ y",
-    "(x + y + 1) >> 1",
-    "(x + y) >> 1",
-    "ABS(x - y)",
-    "MIN(MAX(x, y), z)",
-    "(i64)((u64)x * y) >> BITS",
-    "MIN((i64)((u64)x * y) >> (BITS - 1), (1ll << (BITS - 1)) - 1)",
-    "(i64)((u64)x * y + (1ll << (BITS - 2))) >> (BITS - 1)",
-    "(i64)((u64)x * y + (u64)z * -93) >> 5",
-    "(u64)x * y",
-    "CLAMP(x + y, 0, (1ll << BITS) - 1)",
-    "CLAMP(x * 3, -(1ll << (BITS - 1)), (1ll << (BITS - 1)) - 1)",
-    "x < y ? z : x",
-    "(u32)x / ((u32)y | 1)",
-    "x >> (y & 7)",
-    "ABS(x)",
+/// `$x`, `$y` and `$z` are held in `$W`, which has room for their sum, and `$U` is its unsigned twin. The result has
+/// `$N` bits and lies from `$low` to `$high`.
+const INTEGER_SHAPES: [&str; 30] = [
+    "$x + $y",
+    "$x - $y",
+    "$x ^ $y",
+    "$x & ~$y",
+    "($W)(($U)$x * $y)",
+    "($W)(($U)$x * $y)",
+    "($x + $y + 1) >> 1",
+    "($x + $y) >> 1",
+    "ABS($x)",
+    "ABS($x - $y)",
+    "$x > $y ? $x - $y : $y - $x",
+    "MIN(MAX($x, $y), $z)",
+    "MIN($x + $y, $z * 2)",
+    "($W)(($U)$x * $y) >> $N",
+    "($W)(($U)$x * $y + (1u << ($N - 1))) >> $N",
+    "MIN(($W)(($U)$x * $y) >> ($N - 1), $high)",
+    "MIN(($W)(($U)$x * $y + (1u << ($N - 2))) >> ($N - 1), $high)",
+    "($W)(($U)$x * $y + (1u << ($N - 2))) >> ($N - 1)",
+    "($W)(($U)$x * $y + ($U)$z * -93) >> 5",
+    "CLAMP($x, $low, $high)",
+    "CLAMP($x + $y, $low, $high)",
+    "CLAMP($x * 3 - $y, $low, $high)",
+    "$x < $y ? $z : $x",
+    "$x != 3 ? $y : $z",
+    "$x / (($y & 63) + 1)",
+    "$x / 255 + $y % 7",
+    "$x >> ($y & 7)",
+    "($x >> 3) + ($W)(($U)$y << 5)",
+    "__builtin_popcount($x) + __builtin_clz($y | 1)",
+    "__builtin_bswap32($x) ^ $y",
 ];
 
+/// `$f` ends the name of a function for the type.
+const FLOAT_SHAPES: [&str; 13] = [
+    "$x + $y",
+    "$x - $y",
+    "$x * $y",
+    "$x * -$y + $z",
+    "MIN($x, $y)",
+    "MAX($x, $y)",
+    "ABS($x)",
+    "MIN(MAX($x * 3, 0), 255)",
+    "$x <= $y ? $z : $x",
+    "__builtin_floor$f($x) + __builtin_rint$f($y)",
+    "__builtin_ceil$f($x) - __builtin_trunc$f($y)",
+    "__builtin_sqrt$f(__builtin_fabs$f($x)) - $y",
+    "$x / (__builtin_fabs$f($y) + 1)",
+];
+
+const HEADERS: [&str; 5] = ["EACH", "EACH", "EACH", "for (long i = 0; i < n; i++)", "for (int i = n - 1; i >= 0; i--)"];
+
+type Type = &'static str;
+
+fn bits(ty: Type) -> u32 {
+    ty[1..].parse().unwrap()
+}
+
+fn is_float(ty: Type) -> bool {
+    ty.starts_with('f')
+}
+
+/// The range of an integer type, or of its like in `most` bits.
+fn limits(ty: Type, most: u32) -> (i64, i64) {
+    let size = 1_i64 << bits(ty).min(most);
+    if ty.starts_with('i') { (-size / 2, size / 2 - 1) } else { (0, size - 1) }
+}
+
+/// In its text, `$k` is the number of a group's member.
 struct Writer {
     random: Pcg64,
-    /// The elements of `a` that each iteration moves on by.
+    /// The elements of `a` and of `b`.
+    inputs: [Type; 2],
+    /// The elements of `a` that each iteration moves on by, or 0 if `b` indexes it.
     stride: u32,
     /// One past the farthest element of `a` that an iteration reads.
     reach: u32,
@@ -42,61 +94,160 @@ impl Writer {
         *options.choose(&mut self.random).unwrap()
     }
 
-    fn operand(&mut self, depth: u32) -> String {
-        match self.random.random_range(0..if depth > 0 { 14 } else { 10 }) {
-            0..4 => {
-                let offset = self.random.random_range(0..self.stride.max(2));
+    fn one_in(&mut self, count: u32) -> bool {
+        self.random.random_ratio(1, count)
+    }
+
+    fn any_type(&mut self) -> Type {
+        if self.one_in(4) { self.pick(&FLOATS) } else { self.pick(&INTEGERS) }
+    }
+
+    /// Real loops keep to a type or two.
+    fn mostly(&mut self, usual: Type) -> Type {
+        if self.one_in(4) { self.any_type() } else { usual }
+    }
+
+    fn leaf(&mut self) -> (String, Type) {
+        match self.random.random_range(0..11) {
+            0..5 if self.stride == 0 => ("a[(u8)b[i]]".into(), self.inputs[0]),
+            0..5 => {
+                let offset = self.pick(&[0, 0, 0, self.stride - 1, 2]);
                 self.reach = self.reach.max(offset + 1);
-                format!("a[{} * i + {offset}]", self.stride)
+                let member = if offset == 0 { "$k".into() } else { offset.to_string() };
+                (format!("a[{} * i + {member}]", self.stride), self.inputs[0])
             }
-            4..7 => self.pick(&["b[i]", "b[i]", "b[i]", "b[n - 1 - i]"]).into(),
-            7 => self.pick(&["i", "(i8)n", "(u16)(n * 999)"]).into(),
-            8..10 => self.pick(&[1, 3, 77, 127, 128, 255, -128, 23170, -32768]).to_string(),
-            _ => {
-                let (ty, bits) = self.pick(&TYPES);
-                format!("({ty})({})", self.expression(bits, depth - 1))
-            }
+            5..9 => (self.pick(&["b[i]", "b[i]", "b[i]", "b[i]", "b[n - 1 - i]", "b[0]"]).into(), self.inputs[1]),
+            9 => (self.pick(&["i", "(n * 999u)"]).into(), "i32"),
+            _ => (self.pick(&[1, 3, 77, 127, 128, 255, -128, 23170, -32768]).to_string(), "i32"),
         }
     }
 
-    fn expression(&mut self, bits: u32, depth: u32) -> String {
-        let shape = self.pick(&SHAPES).replace("BITS", &bits.to_string());
-        let used = ["x", "y", "z"].into_iter().filter(|name| shape.contains(name));
-        let bindings: Vec<_> = used.map(|name| format!("{name} = {}", self.operand(depth))).collect();
-        format!("({{ i64 {}; {shape}; }})", bindings.join(", "))
+    fn convert(value: &str, from: Type, to: Type) -> String {
+        match (is_float(from), is_float(to)) {
+            (true, false) => {
+                let (low, high) = limits(to, 16);
+                // A NaN fails the first test, so the value is always in range.
+                format!("({{ {from} v = {value}; v = MAX(v, {low}); ({to})MIN(v, {high}); }})")
+            }
+            // Small enough that no product is infinite.
+            (false, true) => format!("({to})(i16)({value})"),
+            _ => format!("({to})({value})"),
+        }
     }
 
-    fn case(&mut self, number: u64) -> String {
-        let ((input, input_bits), other) = (self.pick(&TYPES), self.pick(&TYPES));
-        let [(second, _), (output, bits)] =
-            [(); 2].map(|()| self.pick(&[(input, input_bits), (input, input_bits), other]));
-        let (members, sum) = (self.pick(&[0, 1, 1, 1, 2, 3]), self.pick(&["u32", "u64", "u16"]));
-        let mut body = String::new();
-        for member in 0..members {
-            let guard = if self.random.random_ratio(1, 6) { "if (b[i] & 2) " } else { "" };
-            body += &format!("{guard}out[{members} * i + {member}] = {}; ", self.expression(bits, 1));
+    fn expression(&mut self, ty: Type, depth: u32) -> String {
+        if depth == 0 {
+            let (value, from) = self.leaf();
+            return Self::convert(&value, from, ty);
         }
-        if members == 0 || self.random.random_ratio(1, 4) {
-            let update = self.pick(&["s += t", "s += t", "s -= t", "m = MAX(m, (i32)t)", "if (b[i] > 9) s += t"]);
-            body += &format!("i64 t = {}; {update};", self.expression(input_bits, 1));
+        let operands = self.mostly(self.inputs[0]);
+        let (wide, unsigned, most) = match bits(operands) {
+            _ if is_float(operands) => (operands, operands, 16),
+            ..32 => ("i32", "u32", 16),
+            32 => ("i64", "u64", 32),
+            _ => ("u64", "u64", 32),
+        };
+        let mut text = self.pick(if is_float(operands) { &FLOAT_SHAPES[..] } else { &INTEGER_SHAPES }).to_string();
+        for name in ["$x", "$y", "$z"] {
+            if text.contains(name) {
+                let depth = if self.one_in(4) { depth - 1 } else { 0 };
+                text = text.replace(name, &format!("({wide}){}", self.expression(operands, depth)));
+            }
         }
-        let may_alias = bits == input_bits || bits.min(input_bits) == 8;
-        let kind = if members > 0 && may_alias && self.random.random_ratio(1, 3) { "ALIASED" } else { "CASE" };
-        let (stride, extra) = (self.stride, i64::from(self.reach) - i64::from(self.stride));
+        let (low, high) = limits(ty, most);
+        let numbers = [("$N", bits(ty).min(most).into()), ("$low", low), ("$high", high)];
+        let text = numbers.iter().fold(text, |text, (name, number)| text.replace(name, &format!("($W){number}")));
+        let text = text.replace("$W", wide).replace("$U", unsigned).replace("$f", if wide == "f32" { "f" } else { "" });
+        Self::convert(&text, wide, ty)
+    }
+
+    fn condition(&mut self) -> String {
+        let [left, right] = [(); 2].map(|()| self.expression(self.inputs[0], 0));
+        format!("{left} {} {right}", self.pick(&["<", "<=", ">", ">=", "!="]))
+    }
+
+    /// Statements that write `out`, and its extent.
+    fn stores(&mut self, ty: Type) -> (String, String) {
+        let value = self.expression(ty, 2);
+        let sum = |left| format!("({}){left} + {value}", if is_float(ty) { ty } else { "u64" });
+        match self.random.random_range(0..9) {
+            0 => (format!("if ({}) out[i] = {value};", self.condition()), "n".into()),
+            1 => (format!("out[i] = {};", sum("out[i]")), "n".into()),
+            2 => {
+                let distance = self.pick(&[4, 8, 17, 64]);
+                (format!("out[i + {distance}] = {};", sum("out[i]")), format!("n+{distance}"))
+            }
+            _ if self.stride > 1 && self.one_in(2) => {
+                let size = self.stride;
+                self.reach = self.reach.max(size);
+                let member = |k| {
+                    let sign = if is_float(ty) && k == 1 { "-" } else { "" };
+                    format!("out[{size} * i + {k}] = {sign}{};", value.replace("$k", &format!("{k}")))
+                };
+                ((0..size).map(member).collect(), format!("{size}n"))
+            }
+            3 => {
+                let size = self.random.random_range(2..=4);
+                let member = |k| format!("out[{size} * i + {k}] = {};", self.expression(ty, 1));
+                ((0..size).map(member).collect(), format!("{size}n"))
+            }
+            _ => (format!("out[i] = {value};"), "n".into()),
+        }
+    }
+
+    /// A statement that updates `s`, of type `ty`, and perhaps `at`.
+    fn reduction(&mut self, ty: Type) -> String {
+        let wraps = if is_float(ty) { ty.into() } else { format!("u{}", bits(ty).max(32)) };
+        let update = match self.random.random_range(0..10) {
+            0 => format!("s = {}(t, s)", self.pick(&["MIN", "MAX"])),
+            1 => format!("if (t {} s) s = t, at = i", self.pick(&["<", ">"])),
+            2 if !is_float(ty) => format!("s = ({wraps})s {} t", self.pick(&["^", "|", "&", "*"])),
+            3 => format!("if ({}) s = ({wraps})s + t", self.condition()),
+            4 => format!("if ({}) at = {}", self.condition(), self.pick(&["i", "7"])),
+            _ => format!("s = ({wraps})s {} t", self.pick(&["+", "+", "-"])),
+        };
+        format!("{ty} t = {}; {update};", self.expression(ty, 1))
+    }
+
+    fn case(&mut self, seed: u64) -> String {
+        let [a, b] = self.inputs;
+        let (out, header) = (self.mostly(a), self.pick(&HEADERS));
+        let (total, (body, extent), end) = if self.one_in(3) {
+            let total = if is_float(a) { a } else { self.pick(&[a, "u32", "i32", "u64"]) };
+            (total, (self.reduction(total), "1".into()), "*out = s; return at;")
+        } else if self.one_in(4) {
+            let ((stores, extent), total) = (self.stores(out), self.pick(&INTEGERS));
+            (total, (stores + &self.reduction(total), extent), "return (u64)s + at;")
+        } else {
+            (out, self.stores(out), "return 0;")
+        };
+        let (stores, body) = (extent != "1", body.replace("$k", "0"));
+        let out = if stores { out } else { total };
+        let may_alias = out == a || (!is_float(a) && !is_float(out) && bits(a).min(bits(out)) == 8);
+        let kind = if stores && may_alias && self.one_in(3) { "ALIASED" } else { "CASE" };
+        let extra = i64::from(self.reach) - i64::from(self.stride);
+        let read = if self.stride == 0 { "256".into() } else { format!("{}n{extra:+}", self.stride) };
         format!(
-            "// random: yes\n// lanes: {}\n// extents: {members}n {stride}n{extra:+} n\n\
-             {kind}(random{number}, {output}, {input}, {second}) {{ {sum} s = 1; i32 m = -7; EACH {{ {body} }} return s + m; }}\n",
-            128 / input_bits
+            "// random: yes\n// lanes: {}\n// extents: {extent} {read} n\n\
+             {kind}(random{seed}, {out}, {a}, {b}) {{ {total} s = {}; int at = -1; {header} {{ {body} }} {end} }}\n",
+            128 / bits(a),
+            self.pick(&[-7, 0, 1])
         )
     }
 }
 
-/// As many cases as LANECOST_RANDOM_LOOPS says, or a few.
-pub fn source() -> String {
-    let count = std::env::var("LANECOST_RANDOM_LOOPS").map_or(10, |count| count.parse().unwrap());
-    let case = |number| {
-        let mut random = Pcg64::seed_from_u64(number);
-        Writer { stride: *[1, 1, 1, 1, 2, 3, 4].choose(&mut random).unwrap(), random, reach: 0 }.case(number)
-    };
-    (0..count).map(case).collect()
+/// A case named `randomSEED`, in the notation of `driver/case.h`.
+pub fn case(seed: u64) -> String {
+    let mut writer = Writer { random: Pcg64::seed_from_u64(seed), inputs: ["u8"; 2], stride: 1, reach: 0 };
+    let first = writer.any_type();
+    writer.inputs = [first, writer.mostly(first)];
+    writer.stride = writer.pick(&[1, 1, 1, 1, 1, 1, 2, 2, 3, 4, 5, is_float(writer.inputs[1]).into()]);
+    writer.case(seed)
+}
+
+/// The seeds that `RANDOM_LOOPS=FIRST..END` names, or else so many.
+pub fn seeds(usual: u64) -> std::ops::Range<u64> {
+    let Ok(seeds) = std::env::var("RANDOM_LOOPS") else { return 0..usual };
+    let (first, end) = seeds.split_once("..").expect("RANDOM_LOOPS is FIRST..END");
+    first.parse().unwrap()..end.parse().unwrap()
 }

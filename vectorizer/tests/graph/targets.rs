@@ -1,7 +1,10 @@
 //! Compiles for each target, and runs on the host or under QEMU.
 
-use crate::cases;
-use std::path::{Path, PathBuf};
+use crate::cases::{self, Case};
+use inkwell::context::Context;
+use inkwell::module::Module;
+use lanecost_vectorizer::{Options, Pipeline};
+use std::path::Path;
 use std::process::Command;
 
 pub struct Target {
@@ -51,12 +54,15 @@ impl Target {
         clang
     }
 
-    /// The cases as the front end leaves them.
-    pub fn bitcode(&self, folder: &Path) -> PathBuf {
-        std::fs::write(folder.join("cases.c"), cases::source()).unwrap();
+    /// The cases as they reach the vectorizer.
+    pub fn prepare<'a>(&self, cases: &[Case], folder: &Path, context: &'a Context) -> (Module<'a>, Pipeline) {
+        std::fs::write(folder.join("cases.c"), cases::source(cases)).unwrap();
         let flags = "-include case.h -O3 -Xclang -disable-llvm-passes -emit-llvm -c cases.c";
         succeed(self.clang(folder).args(flags.split(' ')));
-        folder.join("cases.bc")
+        let module = Module::parse_bitcode_from_path(folder.join("cases.bc"), context).unwrap();
+        let pipeline = Pipeline::new(&module, &Options::default()).unwrap();
+        pipeline.prepare(&module);
+        (module, pipeline)
     }
 
     /// Links the driver with the objects, and gives what it prints.

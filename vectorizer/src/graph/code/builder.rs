@@ -6,13 +6,16 @@ use crate::ir;
 use llvm_sys::core::*;
 use llvm_sys::debuginfo::LLVMInstructionGetDebugLoc;
 use llvm_sys::prelude::*;
-use llvm_sys::{LLVMFastMathFlags, LLVMIntPredicate, LLVMOpcode, LLVMRealPredicate};
+use llvm_sys::{
+    LLVMAttributeFunctionIndex, LLVMFastMathFlags, LLVMInlineAsmDialect, LLVMIntPredicate, LLVMOpcode,
+    LLVMRealPredicate,
+};
 use std::ffi::{CStr, c_char};
 
 pub(super) const UNNAMED: *const c_char = c"".as_ptr();
 
 pub struct Builder {
-    pub(super) raw: LLVMBuilderRef,
+    pub raw: LLVMBuilderRef,
     context: LLVMContextRef,
     /// New blocks are laid out before this one.
     anchor: Block,
@@ -105,6 +108,10 @@ impl Builder {
         if right == right.ty().zero() { left } else { self.call("usub.sat", left.ty(), &[left, right]) }
     }
 
+    pub fn not(&self, value: Value) -> Value {
+        self.binary(LLVMOpcode::LLVMXor, value, value.ty().integer(-1))
+    }
+
     pub fn negate_float(&self, value: Value) -> Value {
         Value(unsafe { LLVMBuildFNeg(self.raw, value.0, UNNAMED) })
     }
@@ -166,13 +173,33 @@ impl Builder {
         Value(call)
     }
 
+    /// The same 128-bit Arm vector, of which the optimiser knows nothing. It costs no instruction.
+    pub fn opaque(&self, vector: Value) -> Value {
+        let (mut ty, mut argument, constraints) = (vector.ty().0, vector.0, "=w,0");
+        unsafe {
+            let signature = LLVMFunctionType(ty, &mut ty, 1, 0);
+            let dialect = LLVMInlineAsmDialect::LLVMInlineAsmDialectATT;
+            let (text, size) = (constraints.as_ptr().cast(), constraints.len());
+            let assembly = LLVMGetInlineAsm(signature, UNNAMED, 0, text, size, 0, 0, dialect, 0);
+            let call = Value(LLVMBuildCall2(self.raw, signature, assembly, &mut argument, 1, UNNAMED));
+            // With these it can leave a loop.
+            for name in ["memory", "nounwind", "willreturn"] {
+                self.attribute(call, LLVMAttributeFunctionIndex, name, 0);
+            }
+            call
+        }
+    }
+
+    fn attribute(&self, call: Value, index: u32, name: &str, value: u64) {
+        unsafe {
+            let kind = LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len());
+            LLVMAddCallSiteAttribute(call.0, index, LLVMCreateEnumAttribute(self.context, kind, value));
+        }
+    }
+
     /// Says how the pointer that a masked access takes at `position` is aligned.
     pub fn aligned(&self, call: Value, position: u32, alignment: u32) -> Value {
-        unsafe {
-            let kind = LLVMGetEnumAttributeKindForName(c"align".as_ptr(), 5);
-            let attribute = LLVMCreateEnumAttribute(self.context, kind, alignment.into());
-            LLVMAddCallSiteAttribute(call.0, position + 1, attribute);
-        }
+        self.attribute(call, position + 1, "align", alignment.into());
         call
     }
 
@@ -247,7 +274,7 @@ impl Builder {
 
     /// Removes a block's terminator, and goes on from there.
     pub fn reopen(&self, block: Block) {
-        unsafe { LLVMInstructionEraseFromParent(block.terminator().0) };
+        block.terminator().erase();
         self.move_to(block);
     }
 }

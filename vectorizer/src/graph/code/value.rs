@@ -43,6 +43,16 @@ impl Value {
         ir::operands(self.0).map(Self)
     }
 
+    /// The operands, less the callee of a call.
+    pub fn inputs(self) -> impl Iterator<Item = Self> {
+        self.operands().take(self.operands().count() - usize::from(self.is(LLVMOpcode::LLVMCall)))
+    }
+
+    /// Of an instruction that nothing uses.
+    pub fn erase(self) {
+        unsafe { LLVMInstructionEraseFromParent(self.0) }
+    }
+
     /// The value of an integer constant, with its sign extended.
     pub fn integer(self) -> Option<i64> {
         let is_integer = unsafe { !LLVMIsAConstantInt(self.0).is_null() };

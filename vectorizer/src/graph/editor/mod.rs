@@ -1,271 +1,161 @@
-//! The loop editor: replaces a loop by the stages of a schedule.
+//! The loop editor: replaces a loop by [`Stage`]s, which nest and chain. Each of lanecost's own plans is one such tree.
+//!
+//! | operation | how |
+//! | --- | --- |
+//! | version, on overlap or on trip count | [`Stage::version`] with a [`Test`] |
+//! | widen and interleave | [`Stage::Widened`] with its [`Steps`] |
+//! | peel before | a stage that runs [`Until::Aligned`] |
+//! | peel after | [`Stage::Scalar`] or a masked step that runs [`Until::End`] |
+//! | chain one loop's results into the next | [`Stage::then`] |
+//! | unroll-and-jam | [`unroll_and_jam`], before [`replace`] |
+//!
+//! A hook decides how each instruction is cloned. Here it gives a vector form to a call that has none:
+//!
+//! ```
+//! use inkwell::values::{CallSiteValue, InstructionValue};
+//! use inkwell::{context::Context, memory_buffer::MemoryBuffer};
+//! use lanecost_vectorizer::graph::editor::{self, Cloning, Stage, Steps, Test, Until};
+//! use lanecost_vectorizer::{Options, Pipeline, Width};
+//!
+//! let source = r#"
+//!     target triple = "x86_64-unknown-linux-gnu"
+//!     declare i32 @square(i32)
+//!     define void @squares(ptr %out, ptr %in, i64 %count) "target-cpu"="haswell" {
+//!     entry:
+//!       br label %loop
+//!     loop:
+//!       %index = phi i64 [ 0, %entry ], [ %next, %loop ]
+//!       %from = getelementptr inbounds i32, ptr %in, i64 %index
+//!       %to = getelementptr inbounds i32, ptr %out, i64 %index
+//!       %value = load i32, ptr %from
+//!       %squared = call i32 @square(i32 %value)
+//!       store i32 %squared, ptr %to
+//!       %next = add nuw i64 %index, 1
+//!       %done = icmp eq i64 %next, %count
+//!       br i1 %done, label %end, label %loop
+//!     end:
+//!       ret void
+//!     }"#;
+//! let context = Context::create();
+//! let module = context.create_module_from_ir(MemoryBuffer::create_from_memory_range_copy(source.as_bytes(), "")).unwrap();
+//! let pipeline = Pipeline::new(&module, &Options::default())?;
+//! let site = pipeline.loops(module.get_function("squares").unwrap())[0];
+//!
+//! let width = Width::fixed(8);
+//! let vectors = Stage::Widened(width, vec![Steps::Whole { parts: 1, peel_last: false }]);
+//! let if_long = Stage::version(Test::AtLeast(width, 0), vectors, Stage::NOTHING);
+//! let stage = Stage::version(Test::Apart, if_long, Stage::NOTHING).then(Stage::Scalar(Until::End));
+//! assert_eq!(editor::replace(&site, &stage, &[], |_| Cloning::Keep), Err("it calls square".into()));
+//!
+//! let calls_square = |instruction: InstructionValue| {
+//!     let callee = CallSiteValue::try_from(instruction).ok().and_then(|call| call.get_called_fn_value());
+//!     callee.is_some_and(|callee| callee.get_name() == c"square")
+//! };
+//! editor::replace(&site, &stage, &[], |instruction| match calls_square(instruction) {
+//!     true => Cloning::replace(|builder, _, operands| {
+//!         builder.build_binop(inkwell::values::InstructionOpcode::Mul, operands[0], operands[0], "").unwrap()
+//!     }),
+//!     false => Cloning::Keep,
+//! })?;
+//! module.verify().unwrap();
+//! let text = module.to_string();
+//! assert!(text.contains("mul <8 x i32>") && text.contains("mul i32") && !text.contains("call i32 @square"));
+//! # Ok::<(), String>(())
+//! ```
 
 mod checks;
 mod clone;
-mod schedule;
+mod coverage;
+mod emitter;
+pub(super) mod legality;
+mod stage;
 
-pub use schedule::Stage;
+pub use super::hook::Cloning;
+pub use stage::{Stage, Steps, Test, Until};
 
-use super::code::{Block, Builder, Value};
-use super::emit::{Coverage, Scalars, Widener};
-use super::nodes::{Id, Op};
-use super::read::{Body, Check, Derived, Exit, Progression};
+use super::hook::Decisions;
+use super::patterns::{Grammar, Rule};
+use super::read::Body;
 use super::target::Target;
-use crate::Width;
-use crate::hints::Hints;
-use clone::{Cloning, clone_body};
-use llvm_sys::LLVMOpcode::{LLVMAnd, LLVMLShr, LLVMOr, LLVMPtrToInt};
-use schedule::{Steps, Test, Until};
+use crate::{Loop, ir};
+use inkwell::values::InstructionValue;
+use llvm::analysis::LoopFacts;
+use llvm_sys::core::{LLVMAddAttributeAtIndex, LLVMCreateStringAttribute};
 
-/// How far the iterations have come.
-#[derive(Clone)]
-struct Progress {
-    /// The next iteration.
-    index: Value,
-    /// Between stages, the carried values. Between steps, the widener's state.
-    values: Vec<Value>,
+/// Replaces a loop by `stage`, after the families of patterns in `rewrites` have rewritten its body. `hook` is asked
+/// once for each instruction. The function's analyses are dropped.
+///
+/// A stage that could give another result than the loop is refused, and then only the form of the function's loops has
+/// changed.
+pub fn replace<'ctx>(
+    site: &Loop,
+    stage: &Stage,
+    rewrites: &[&str],
+    hook: impl FnMut(InstructionValue<'ctx>) -> Cloning<'ctx>,
+) -> Result<(), String> {
+    unsafe { site.analyses.canonicalize_loops(site.function) };
+    let decisions = Decisions::ask(site, hook)?;
+    let scalable = stage.steps().any(|(width, _)| width.scalable);
+    Draft::new(site, scalable, rewrites, &decisions)?.commit(stage)
 }
 
-struct Editor<'a> {
-    ir: &'a Builder,
-    body: &'a Body,
-    target: &'a Target,
-    scalars: Scalars<'a>,
-    /// The iterations that the schedule runs.
-    trips: Value,
-    /// What each new loop is marked with.
-    hints: Hints,
+/// Unrolls a loop's parent `count` times and fuses the copies of the loop, which can then be edited further. The
+/// parent's last iterations run in a copy of the nest.
+pub fn unroll_and_jam(site: &Loop, count: u32) -> Result<(), String> {
+    unsafe { site.analyses.canonicalize_loops(site.function) };
+    let facts = unsafe { LoopFacts::new(site.analyses, site.header) };
+    legality::check_jam(&facts, count)?;
+    let jammed = unsafe { facts.jam(count) };
+    unsafe { site.analyses.invalidate(site.function) };
+    if jammed { Ok(()) } else { Err("its nest cannot be jammed".into()) }
 }
 
-/// Replaces a loop by a schedule whose widest vectors have `width`. The loop stays, as a second version, if `checks`
-/// or LLVM's assumptions can fail.
-pub fn replace(body: &Body, target: &Target, schedule: &Stage, width: Width, checks: &[Check]) {
-    let (shape, graph) = (&body.shape, &body.graph);
-    let ir = &Builder::before(shape.header());
-    let mut scalars = Scalars::new(ir, graph);
-    for id in graph.ids() {
-        if let Op::Expression(expression) = graph[id].op {
-            scalars.set(id, Value(body.facts.expand(expression)));
-        }
-    }
-    let (trips, misjudged) = (scalars.get(body.trips), Value(body.facts.expand_assumptions()));
-    let back_edge = shape.latch().terminator().0;
-    let hints = Hints::on(back_edge).unsteered().with_number("isvectorized", 1).with_flag("unroll.disable", true);
-    hints.attach(back_edge);
-
-    let start = ir.new_block(c"planned");
-    ir.reopen(shape.preheader);
-    let keeps_original = !checks.is_empty() || misjudged.integer() != Some(0);
-    if keeps_original {
-        let failures = checks.iter().map(|check| checks::fails(check, &scalars, width, trips));
-        // The address of an access that never runs may be poison.
-        let fails = ir.freeze(failures.fold(misjudged, |any, failure| ir.binary(LLVMOr, failure, any)));
-        ir.favor_first(ir.branch(ir.at_most(fails, ir.int(1, 0)), start, shape.header()));
-    } else {
-        ir.jump(start);
-    }
-    ir.move_to(start);
-    graph.live(&body.roots).into_iter().filter(|&id| graph.is_uniform(id)).for_each(|id| scalars.keep(id));
-
-    let last = ir.sub(trips, ir.like(trips, 1));
-    let editor = Editor { ir, body, target, scalars, trips: if body.peels_last() { last } else { trips }, hints };
-    let values = body.carried.iter().map(|phi| phi.incoming_from(shape.preheader)).collect();
-    let end = editor.stage(schedule, Progress { index: trips.ty().zero(), values });
-    let peeled = body.peels_last().then(|| editor.iteration(&end));
-    for &(phi, exit) in &body.exits {
-        let value = match (exit, &peeled) {
-            (_, Some(clone_of)) => clone_of(phi.incoming_from(shape.latch())),
-            (Exit::Outer | Exit::Peeled, None) => phi.incoming_from(shape.latch()),
-            (Exit::Carried(index), None) => end.values[index],
-            (Exit::Induction(moves), None) => editor.at(moves, last),
-        };
-        phi.add_incoming(value, ir.block());
-    }
-    ir.jump(shape.exit);
-    if !keeps_original {
-        unsafe { llvm::analysis::delete_blocks(&shape.blocks.iter().map(|block| block.0).collect::<Vec<_>>()) };
-    }
+/// A loop that has been read and rewritten. Its IR is still as it was.
+pub(super) struct Draft<'a> {
+    site: &'a Loop,
+    decisions: &'a Decisions<'a>,
+    pub target: Target,
+    pub body: Body,
+    /// The rules that fired, in order.
+    pub rules: Vec<&'static Rule>,
 }
 
-/// The contiguous access that peeling aligns: a store if there is one.
-pub fn access_to_align(body: &Body) -> Option<Id> {
-    let is_contiguous =
-        |&id: &Id| matches!(body.graph[id].op, Op::Load(it) | Op::Store(it) if it.factor == 1 && !it.reversed);
-    body.roots.stores.iter().copied().chain(body.graph.live(&body.roots)).find(is_contiguous)
-}
-
-impl Progress {
-    fn all(&self) -> impl Iterator<Item = Value> {
-        std::iter::once(self.index).chain(self.values.iter().copied())
-    }
-}
-
-impl Editor<'_> {
-    fn at(&self, moves: Progression, index: Value) -> Value {
-        self.ir.advance(self.scalars.get(moves.start), self.scalars.get(moves.step), index)
-    }
-
-    fn left(&self, at: &Progress) -> Value {
-        self.ir.sub(self.trips, at.index)
-    }
-
-    /// Phis, at the builder's place, that take `first` from `from`.
-    fn phis(&self, first: &Progress, from: Block) -> Progress {
-        let phi = |value: Value| {
-            let phi = self.ir.phi(value.ty());
-            phi.add_incoming(value, from);
-            phi
-        };
-        Progress { index: phi(first.index), values: first.values.iter().copied().map(phi).collect() }
-    }
-
-    /// Runs one of two versions.
-    fn version(&self, test: Value, favored: bool, mut version: impl FnMut(bool) -> Progress) -> Progress {
-        let ir = self.ir;
-        let (then, otherwise) = (ir.new_block(c"then"), ir.new_block(c"otherwise"));
-        let branch = ir.branch(test, then, otherwise);
-        if favored {
-            ir.favor_first(branch);
-        }
-        let [(first, first_end), (second, second_end)] = [then, otherwise].map(|block| {
-            ir.move_to(block);
-            (version(block == then), ir.block())
-        });
-        let join = ir.new_block(c"join");
-        for end in [first_end, second_end] {
-            ir.move_to(end);
-            ir.jump(join);
-        }
-        ir.move_to(join);
-        let joined = self.phis(&first, first_end);
-        joined.all().zip(second.all()).for_each(|(phi, value)| phi.add_incoming(value, second_end));
-        joined
-    }
-
-    /// A loop that runs at least once. `turn` gives the next progress, and whether to go round again.
-    fn repeat(&self, at: &Progress, turn: impl FnOnce(Progress) -> (Progress, Value)) -> Progress {
-        let ir = self.ir;
-        let (before, header) = (ir.block(), ir.new_block(c"turn"));
-        ir.jump(header);
-        ir.move_to(header);
-        let phis = self.phis(at, before);
-        let (next, again) = turn(phis.clone());
-        phis.all().zip(next.all()).for_each(|(phi, value)| phi.add_incoming(value, ir.block()));
-        let after = ir.new_block(c"after");
-        self.hints.attach(ir.branch(again, header, after).0);
-        ir.move_to(after);
-        next
-    }
-
-    /// The same, if `enters` is true.
-    fn repeat_if(&self, enters: Value, at: Progress, turn: impl Fn(Progress) -> (Progress, Value)) -> Progress {
-        self.version(enters, false, |entered| if entered { self.repeat(&at, &turn) } else { at.clone() })
-    }
-
-    fn stage(&self, stage: &Stage, at: Progress) -> Progress {
-        let ir = self.ir;
-        match stage {
-            Stage::Chain(stages) => stages.iter().fold(at, |at, stage| self.stage(stage, at)),
-            Stage::Scalar(until) => self.scalar_loop(self.end(*until, &at), at),
-            Stage::Version(test, then, otherwise) => {
-                let left = self.left(&at);
-                let (holds, favored) = match *test {
-                    Test::AtMost(limit) => (ir.at_most(left, ir.like(left, limit)), limit > 0),
-                    Test::AtLeast(width, more) => {
-                        (ir.at_most(ir.add(ir.count(left.ty(), width), ir.like(left, more)), left), false)
-                    }
-                };
-                self.version(holds, favored, |holds| self.stage(if holds { then } else { otherwise }, at.clone()))
-            }
-            Stage::Widened(width, steps) => {
-                let parts = steps.iter().map(|steps| steps.parts()).max().unwrap_or(1);
-                let widener = Widener::new(&self.scalars, &self.body.roots, self.target, *width, parts);
-                let opened = Progress { index: at.index, values: widener.open(&at.values) };
-                let end = steps.iter().fold(opened, |at, &steps| self.steps(&widener, steps, at));
-                Progress { index: end.index, values: widener.close(&at.values, &end.values) }
+impl<'a> Draft<'a> {
+    pub fn new(site: &'a Loop, scalable: bool, rewrites: &[&str], decisions: &'a Decisions) -> Result<Self, String> {
+        let target = Target::of(site, scalable)?;
+        let (mut body, mut rules) = (Body::read(site, &target, decisions)?, Vec::new());
+        if !rewrites.is_empty() {
+            let grammar = Grammar::of(&target);
+            for family in rewrites {
+                let rewritten = grammar.rewrite(&mut body.graph, &body.roots, family, &mut rules);
+                body.roots = rewritten.ok_or_else(|| format!("no `{family}` pattern matches it"))?;
             }
         }
+        Ok(Self { site, decisions, target, body, rules })
     }
 
-    /// The iteration at which to stop, which is past `at` if any is left.
-    fn end(&self, until: Until, at: &Progress) -> Value {
-        let Until::Aligned(lanes) = until else { return self.trips };
-        let (ir, counter) = (self.ir, self.trips.ty());
-        let access = &self.body.graph[access_to_align(self.body).expect("the plan has been checked")];
-        let address = ir.freeze(ir.cast(LLVMPtrToInt, self.scalars.get(access.args[0]), counter));
-        let element = ir.add(ir.binary(LLVMLShr, address, ir.like(address, access.ty.bytes().ilog2())), at.index);
-        let count = ir.sub(ir.like(element, lanes), ir.binary(LLVMAnd, element, ir.like(element, lanes - 1)));
-        ir.add(at.index, ir.min(count, self.left(at)))
+    pub fn commit(self, stage: &Stage) -> Result<(), String> {
+        let Self { site, decisions, target, body, .. } = self;
+        legality::check(&body, &body.roots, stage)?;
+        if target.has_mask_registers() {
+            allow_512_bits(site);
+        }
+        emitter::replace(&body, &target, stage, decisions);
+        drop(body);
+        unsafe { site.analyses.invalidate(site.function) };
+        Ok(())
     }
+}
 
-    /// A scalar copy of the next iteration. Gives the clone of each value.
-    fn iteration(&self, at: &Progress) -> impl Fn(Value) -> Value {
-        let (ir, body) = (self.ir, self.body);
-        clone_body(ir, &body.shape, move |original| {
-            if let Some(index) = body.carried.iter().position(|&phi| phi == original) {
-                return Cloning::Replace(at.values[index]);
-            }
-            match body.derived.iter().find(|(phi, _)| *phi == original) {
-                Some(&(_, Derived::Induction(moves))) => Cloning::Replace(self.at(moves, at.index)),
-                Some(&(_, Derived::Loaded(walk, alignment))) => {
-                    Cloning::Replace(ir.load(original.ty(), self.at(walk, at.index), alignment))
-                }
-                None if original == body.shape.latch().terminator() => Cloning::Drop,
-                None => Cloning::Copy,
-            }
-        })
-    }
-
-    fn scalar_loop(&self, end: Value, at: Progress) -> Progress {
-        let (ir, body) = (self.ir, self.body);
-        self.repeat_if(ir.below(at.index, end), at, |at| {
-            let clone_of = self.iteration(&at);
-            let values = body.carried.iter().map(|phi| clone_of(phi.incoming_from(body.shape.latch()))).collect();
-            let index = ir.add_without_wrap(at.index, ir.like(end, 1));
-            (Progress { index, values }, ir.below(index, end))
-        })
-    }
-
-    fn steps(&self, widener: &Widener, steps: Steps, mut at: Progress) -> Progress {
-        let (ir, parts) = (self.ir, steps.parts());
-        let step = widener.iterations(self.trips.ty(), parts);
-        match steps {
-            Steps::Whole { peel_last, .. } => {
-                let needed = ir.add(step, ir.like(step, peel_last));
-                let last_start = ir.sub(self.trips, needed);
-                self.repeat_if(ir.at_most(needed, self.left(&at)), at, |mut at| {
-                    widener.step(at.index, parts, Coverage::Full { followed: peel_last }, &mut at.values);
-                    let index = ir.add_without_wrap(at.index, step);
-                    (Progress { index, ..at }, ir.at_most(index, last_start))
-                })
-            }
-            Steps::Folded(_) => {
-                // Counting down is what a tail-predicated hardware loop does.
-                at.values.push(self.left(&at));
-                let mut end = self.repeat(&at, |mut at| {
-                    let count = at.values.pop().expect("the count was pushed");
-                    widener.step(at.index, parts, Coverage::Prefix { count, fits: false }, &mut at.values);
-                    at.values.push(ir.sub(count, step));
-                    (Progress { index: ir.add(at.index, step), ..at }, ir.below(step, count))
-                });
-                end.values.pop();
-                Progress { index: self.trips, ..end }
-            }
-            Steps::Masked(_, until) => {
-                let end = self.end(until, &at);
-                widener.step(
-                    at.index,
-                    parts,
-                    Coverage::Prefix { count: ir.sub(end, at.index), fits: true },
-                    &mut at.values,
-                );
-                Progress { index: end, ..at }
-            }
-            Steps::Overlapping => {
-                let start = ir.sub(self.trips, step);
-                widener.step(start, 1, Coverage::Overlap { done: ir.sub(at.index, start) }, &mut at.values);
-                Progress { index: self.trips, ..at }
-            }
+/// Where LLVM prefers 256 bits, it cannot select a 512-bit intrinsic unless the function says that it needs them.
+fn allow_512_bits(site: &Loop) {
+    let key = "min-legal-vector-width";
+    if ir::string_attribute(site.function, key).is_some_and(|bits| bits.parse().is_ok_and(|bits: u32| bits < 512)) {
+        unsafe {
+            let context = ir::context(site.function);
+            let attribute =
+                LLVMCreateStringAttribute(context, key.as_ptr().cast(), key.len() as u32, c"512".as_ptr(), 3);
+            LLVMAddAttributeAtIndex(site.function, llvm_sys::LLVMAttributeFunctionIndex, attribute);
         }
     }
 }

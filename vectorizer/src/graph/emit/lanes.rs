@@ -1,6 +1,7 @@
 //! Lane-wise operations, on vectors and on the scalars before and after the loop.
 
 use crate::graph::code::{Builder, Type, Value};
+use crate::graph::hook::Decisions;
 use crate::graph::nodes::{Graph, Id, Lane, Op, Spelling};
 use llvm_sys::{LLVMFastMathFlags, LLVMRealPredicate};
 use rustc_hash::FxHashMap;
@@ -31,12 +32,13 @@ pub fn compute(ir: &Builder, lane: Lane, ty: Type, args: &[Value], flags: LLVMFa
 pub struct Scalars<'a> {
     pub ir: &'a Builder,
     pub graph: &'a Graph,
+    pub decisions: &'a Decisions<'a>,
     known: FxHashMap<Id, Value>,
 }
 
 impl<'a> Scalars<'a> {
-    pub fn new(ir: &'a Builder, graph: &'a Graph) -> Self {
-        Self { ir, graph, known: FxHashMap::default() }
+    pub fn new(ir: &'a Builder, graph: &'a Graph, decisions: &'a Decisions) -> Self {
+        Self { ir, graph, decisions, known: FxHashMap::default() }
     }
 
     pub fn set(&mut self, id: Id, value: Value) {
@@ -62,6 +64,7 @@ impl<'a> Scalars<'a> {
             Op::Outer(value) => value,
             Op::Fetch(alignment) => self.ir.load(ty, args[0], alignment),
             Op::Lane(lane) => compute(self.ir, lane, ty, &args, node.flags),
+            Op::Custom(original) => self.decisions.emit(original, self.ir, ty, &args),
             Op::Offset(scale) => self.ir.offset(args[0], args[1], scale),
             _ => unreachable!("{} is not known here", node.op.name()),
         }

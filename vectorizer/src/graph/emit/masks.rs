@@ -7,7 +7,7 @@ use crate::graph::nodes::{BOOL, Id, Op, Rate, Scalar};
 use crate::graph::patterns::Form;
 use crate::graph::target::Isa;
 use llvm_sys::LLVMIntPredicate::LLVMIntSLT;
-use llvm_sys::LLVMOpcode::{LLVMBitCast, LLVMXor};
+use llvm_sys::LLVMOpcode::LLVMBitCast;
 
 impl Part<'_> {
     /// True in the lanes whose iterations exist.
@@ -19,8 +19,7 @@ impl Part<'_> {
     pub(super) fn fresh(&self) -> Value {
         let Coverage::Overlap { done } = self.coverage else { return self.active() };
         let lanes = self.of.width.lanes;
-        let old = self.prefix(done, self.number * lanes, lanes, self.parts * lanes);
-        self.ir.binary(LLVMXor, old, old.ty().integer(-1))
+        self.ir.not(self.prefix(done, self.number * lanes, lanes, self.parts * lanes))
     }
 
     /// The mask for `lanes` elements, from `start`, of this vector's group. Each iteration has `factor` elements, of

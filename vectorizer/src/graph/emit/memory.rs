@@ -1,6 +1,7 @@
 //! Vector loads and stores.
 
-use super::Part;
+use super::{Coverage, Part};
+use crate::Width;
 use crate::graph::code::Value;
 use crate::graph::nodes::{Id, Layout, Op};
 use crate::graph::target::Isa;
@@ -14,21 +15,17 @@ struct Piece {
 }
 
 impl Part<'_> {
+    /// In the order of the iterations.
     fn pieces(&self, id: Id, layout: Layout) -> Vec<Piece> {
         let (ir, node, target) = (self.ir, &self.of.graph[id], self.of.target);
-        let (size, total, counter) = (node.ty.bytes(), self.of.width_of(id).lanes, self.index.ty());
-        let step = counter.integer(if layout.reversed { -size } else { size * i64::from(layout.factor) });
-        let (first, condition) =
-            (self.first(self.of.scalars.get(node.args[0]), step), self.operand(id, node.args.len() - 1));
-        let alignment = layout.alignment.min(size as u32);
-        if layout.reversed {
-            let last = ir.sub(self.of.iterations(counter, 1), counter.integer(1));
-            let mask = ir.reverse(ir.both(self.active(), condition));
-            return vec![Piece { address: ir.advance(first, step, last), mask, alignment }];
-        }
+        let (total, condition) = (self.of.width_of(id).lanes, self.operand(id, node.args.len() - 1));
+        let is_partial = matches!(self.coverage, Coverage::Prefix { .. });
+        let is_masked = is_partial || !condition.is_all_ones();
         // Arm's back ends turn one wide access and its shuffles into `ld3` and its like.
-        let is_masked = !condition.is_all_ones() || !self.active().is_all_ones();
-        let splits = layout.factor > 1 && (target.isa == Isa::X86 || (target.isa == Isa::Mve && is_masked));
+        let splits = match target.isa {
+            Isa::X86 => layout.factor > 1 || is_partial,
+            isa => isa == Isa::Mve && layout.factor > 1 && is_masked,
+        };
         let lanes =
             if splits { (1 << total.trailing_zeros()).min(target.register_bits / node.ty.bits()) } else { total };
         let piece = |start: u32| {
@@ -36,23 +33,48 @@ impl Part<'_> {
                 true => ir.interleave(&vec![self.active(); layout.factor as usize]),
                 false => self.elements(layout.factor, layout.span, start, lanes),
             };
-            let address = ir.offset(first, counter.integer(size * i64::from(start)), 1);
-            Piece { address, mask: ir.both(exists, ir.slice(condition, start, lanes)), alignment }
+            let mask = ir.both(exists, ir.slice(condition, start, lanes));
+            Piece {
+                address: self.address(id, layout, start, lanes),
+                mask: if layout.reversed { ir.reverse(mask) } else { mask },
+                alignment: layout.alignment.min(node.ty.bytes() as u32),
+            }
         };
         (0..total).step_by(lanes as usize).map(piece).collect()
+    }
+
+    /// The lowest address of `lanes` elements, from `start`, of this vector's group.
+    fn address(&self, id: Id, layout: Layout, start: u32, lanes: u32) -> Value {
+        let (ir, node, width, counter) = (self.ir, &self.of.graph[id], self.of.width, self.index.ty());
+        let size = counter.integer(if layout.reversed { -node.ty.bytes() } else { node.ty.bytes() });
+        let step = ir.mul(size, ir.like(size, layout.factor));
+        let first = ir.advance(self.of.scalars.get(node.args[0]), step, self.index);
+        let position = self.number * width.lanes * layout.factor + start;
+        let mut ahead = ir.count(counter, Width { lanes: position, ..width });
+        // x86 takes some 600 cycles over masked-off lanes in a page that is not present. So a piece that lies wholly
+        // past the last iteration goes to the step's first address.
+        if let (Isa::X86, Coverage::Prefix { count, .. }, 1..) = (self.of.target.isa, self.coverage, position) {
+            let iterations_before = (position + layout.factor - layout.span) / layout.factor;
+            ahead = ir.select(ir.below(ir.like(count, iterations_before), count), ahead, counter.zero());
+        }
+        if layout.reversed {
+            let last = ir.sub(ir.count(counter, Width { lanes, ..width }), counter.integer(1));
+            ahead = ir.sub(counter.zero(), ir.add(ahead, last));
+        }
+        ir.offset(first, ahead, node.ty.bytes() as u64)
     }
 
     pub(super) fn load(&self, id: Id, layout: Layout) -> Value {
         let ir = self.ir;
         let load = |Piece { address, mask, alignment }| {
             let ty = self.of.type_of(id).with_lanes(mask.lanes());
-            match mask.is_all_ones() {
+            let loaded = match mask.is_all_ones() {
                 true => ir.load(ty, address, alignment),
                 false => ir.aligned(ir.call("masked.load", ty, &[address, mask, ty.zero()]), 0, alignment),
-            }
+            };
+            if layout.reversed { ir.reverse(loaded) } else { loaded }
         };
-        let loaded = ir.concat(&self.pieces(id, layout).into_iter().map(load).collect::<Vec<_>>());
-        if layout.reversed { ir.reverse(loaded) } else { loaded }
+        ir.concat(&self.pieces(id, layout).into_iter().map(load).collect::<Vec<_>>())
     }
 
     pub(super) fn store(&self, id: Id) {
@@ -67,8 +89,9 @@ impl Part<'_> {
             op => unreachable!("{} does not store", op.name()),
         };
         let pieces = self.pieces(id, layout);
-        let values = ir.split(if layout.reversed { ir.reverse(value) } else { value }, pieces[0].mask.lanes());
+        let values = ir.split(value, pieces[0].mask.lanes());
         for (Piece { address, mask, alignment }, value) in pieces.into_iter().zip(values) {
+            let value = if layout.reversed { ir.reverse(value) } else { value };
             if mask.is_all_ones() {
                 ir.store(value, address, alignment);
             } else {

@@ -9,10 +9,10 @@ mod reduce;
 pub use lanes::Scalars;
 
 use super::code::{Builder, Type, Value};
-use super::nodes::{Graph, Id, Op, Rate, Roots};
-use super::target::Target;
+use super::nodes::{Graph, Id, Lane, Op, Rate, Roots, Spelling};
+use super::target::{Class, Isa, Target};
 use crate::Width;
-use llvm_sys::LLVMOpcode;
+use llvm_sys::{LLVMFastMathNoNaNs, LLVMOpcode};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
@@ -110,25 +110,46 @@ impl Part<'_> {
         (0..self.of.graph[user].args.len()).map(|position| self.operand(user, position)).collect()
     }
 
-    /// `start + step * iteration` in this vector's first iteration.
-    fn first(&self, start: Value, step: Value) -> Value {
+    /// On MVE, LLVM 22 swaps the operands of a floating-point comparison with a scalar, which makes it true of a NaN.
+    /// So it must not see that a vector was made of one scalar.
+    fn lane_operands(&self, user: Id, lane: Lane) -> Vec<Value> {
+        let (ir, graph, node) = (self.ir, self.of.graph, &self.of.graph[user]);
+        let compares = matches!(lane.spelling(), Spelling::CompareFloats(_)) || lane.class() == Class::Pick;
+        let is_at_risk = self.of.target.isa == Isa::Mve && compares && node.flags & LLVMFastMathNoNaNs == 0;
+        let operand = |(position, &arg): (usize, &Id)| {
+            if !(is_at_risk && graph.is_uniform(arg) && graph.bits(arg) < 64) {
+                return self.operand(user, position);
+            }
+            let register = ir.opaque(self.vector(arg, Width::fixed(128 / graph.bits(arg))));
+            ir.pick(register, (0..self.of.width_of(user).lanes).map(|lane| lane % register.lanes()))
+        };
+        node.args.iter().enumerate().map(operand).collect()
+    }
+
+    fn induction(&self, id: Id) -> Value {
+        let (ir, node, width) = (self.ir, &self.of.graph[id], self.of.width);
+        let [start, step] = [0, 1].map(|position| self.of.scalars.get(node.args[position]));
+        let lanes = ir.mul(ir.iota(step.ty().bits(), width), ir.splat(step, width));
         let ahead = self.of.iterations(self.index.ty(), self.number);
-        self.ir.advance(self.ir.advance(start, step, self.index), step, ahead)
+        let first = ir.advance(ir.advance(start, step, self.index), step, ahead);
+        if node.ty.is_int() {
+            return ir.add(ir.splat(first, width), lanes);
+        }
+        // If LLVM 22 hoists the lanes' offsets and adds the scalar one last, MVE's pass for gathers takes over the loop's
+        // counter. This call does nothing but keep the two apart.
+        let is_at_risk = self.of.target.isa == Isa::Mve;
+        ir.offset(if is_at_risk { ir.call("strip.invariant.group", first.ty(), &[first]) } else { first }, lanes, 1)
     }
 
     fn compute(&self, id: Id) -> Value {
-        let (ir, graph, width) = (self.ir, self.of.graph, self.of.width);
+        let (ir, graph) = (self.ir, self.of.graph);
         let (node, ty) = (&graph[id], self.of.type_of(id));
         let source = || self.values[&node.args[0]];
         match node.op {
             Op::Active => self.active(),
-            Op::Induction => {
-                let [start, step] = [0, 1].map(|position| self.of.scalars.get(node.args[position]));
-                let lanes = ir.mul(ir.iota(step.ty().bits(), width), ir.splat(step, width));
-                let first = self.first(start, step);
-                if node.ty.is_int() { ir.add(ir.splat(first, width), lanes) } else { ir.offset(first, lanes, 1) }
-            }
-            Op::Lane(lane) => lanes::compute(ir, lane, ty, &self.operands(id), node.flags),
+            Op::Induction => self.induction(id),
+            Op::Lane(lane) => lanes::compute(ir, lane, ty, &self.lane_operands(id, lane), node.flags),
+            Op::Custom(original) => self.of.scalars.decisions.emit(original, ir, ty, &self.operands(id)),
             // Gathers take a scalar base with a vector of indices.
             Op::Offset(scale) if graph.is_uniform(node.args[0]) => {
                 ir.offset(self.of.scalars.get(node.args[0]), self.operand(id, 1), scale)

@@ -69,6 +69,8 @@ pub enum Op {
     /// The value of the iteration before. [value before the first, value]
     Previous,
     Lane(Lane),
+    /// An instruction that the editor's client clones, lane by lane. [its inputs]
+    Custom(Value),
     /// `pointer + index * scale`. [pointer, index]
     Offset(u64),
     /// Gives `factor` lanes for each iteration. [first address, condition]
@@ -287,7 +289,8 @@ impl Graph {
         let rate = match node.op {
             op if op.accumulates() => Rate::Total,
             Op::Start(_) | Op::Last => Rate::Total,
-            Op::Constant(_) | Op::Outer(_) | Op::Expression(_) | Op::Fetch(_) | Op::Lane(_) | Op::Offset(_) => of_args,
+            Op::Constant(_) | Op::Outer(_) | Op::Expression(_) | Op::Fetch(_) => of_args,
+            Op::Lane(_) | Op::Custom(_) | Op::Offset(_) => of_args,
             Op::Previous => self.rate(node.args[1]).max(Rate::Varying),
             _ => of_args.max(Rate::Varying),
         };

@@ -26,6 +26,7 @@ impl Op {
             Self::Induction => "induction".into(),
             Self::Previous => "previous".into(),
             Self::Lane(lane) => lane.name().into(),
+            Self::Custom(_) => "custom".into(),
             Self::Offset(scale) => format!("offset*{scale}"),
             Self::Load(layout) => access("load", layout),
             Self::Store(layout) => access("store", layout),

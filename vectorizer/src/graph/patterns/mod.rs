@@ -19,6 +19,7 @@ use itertools::Itertools;
 use matching::Matcher;
 use rustc_hash::FxHashMap;
 use std::cell::OnceCell;
+use std::fmt;
 use std::rc::Rc;
 use syntax::Pattern;
 
@@ -26,10 +27,10 @@ use syntax::Pattern;
 const MOST_ROUNDS: usize = 8;
 const LANE_SIZES: [u32; 3] = [8, 16, 32];
 
-struct Rule {
+pub struct Rule {
     /// The word that a plan's name has for it and for the rules that go with it.
     family: &'static str,
-    name: &'static str,
+    pub name: &'static str,
     rewrite: Rewrite,
 }
 
@@ -42,6 +43,15 @@ enum Rewrite {
 
 const fn rule(family: &'static str, name: &'static str, from: &'static str, to: &'static str) -> Rule {
     Rule { family, name, rewrite: Rewrite::Text(from, to) }
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self.rewrite {
+            Rewrite::Text(from, to) => write!(formatter, "{}: {from} -> {to}", self.name),
+            Rewrite::Code(_) => formatter.write_str(self.name),
+        }
+    }
 }
 
 /// What one instruction set adds to the common grammar. Its rules are tried first.
@@ -62,6 +72,11 @@ fn all_rules() -> impl Iterator<Item = &'static Rule> {
 /// The name of every rule of any target.
 pub fn rule_names() -> Vec<&'static str> {
     all_rules().map(|rule| rule.name).unique().collect()
+}
+
+/// Every row of every target's grammar, as a plan's description shows those that fired.
+pub fn rule_texts() -> Vec<String> {
+    all_rules().map(Rule::to_string).unique().collect()
 }
 
 pub fn family(word: &str) -> Option<&'static str> {
@@ -107,7 +122,7 @@ impl<'a> Grammar<'a> {
         graph: &mut Graph,
         roots: &Roots,
         family: &str,
-        fired: &mut Vec<&'static str>,
+        fired: &mut Vec<&'static Rule>,
     ) -> Option<Roots> {
         let rules: Vec<_> = self.rules.iter().filter(|(rule, _)| rule.family == family).collect();
         let mut current = roots.clone();
@@ -130,7 +145,7 @@ struct Round<'a> {
     grammar: &'a Grammar<'a>,
     rules: &'a [&'a Parsed],
     graph: &'a mut Graph,
-    fired: &'a mut Vec<&'static str>,
+    fired: &'a mut Vec<&'static Rule>,
     done: FxHashMap<Id, Id>,
 }
 
@@ -167,8 +182,8 @@ impl Round<'_> {
                 };
                 Some((rule, result.filter(|&result| result != id)?))
             })?;
-        if !self.fired.contains(&rule.name) {
-            self.fired.push(rule.name);
+        if !self.fired.iter().any(|&fired| std::ptr::eq(fired, *rule)) {
+            self.fired.push(rule);
         }
         Some(result)
     }

@@ -59,8 +59,7 @@ pub fn is_plain(access: Value) -> bool {
 
 impl Reader<'_> {
     pub(super) fn find_accesses(&mut self) -> Result<(), String> {
-        let shape = self.shape;
-        for instruction in shape.instructions().filter(|each| each.is(LLVMLoad) || each.is(LLVMStore)) {
+        for instruction in self.kept().into_iter().filter(|each| each.is(LLVMLoad) || each.is(LLVMStore)) {
             let stores = instruction.is(LLVMStore);
             let ty = self.scalar(if stores { instruction.operand(0) } else { instruction }.ty())?;
             if !is_plain(instruction) || ty.bits() < 8 {

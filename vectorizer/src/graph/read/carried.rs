@@ -3,7 +3,7 @@
 use super::accesses::{Access, Place, is_plain};
 use super::{Derived, Progression, Reader};
 use crate::graph::code::Value;
-use crate::graph::nodes::{BOOL, Id, Lane, Method, Node, Op, Rate, Scalar};
+use crate::graph::nodes::{Id, Lane, Method, Node, Op, Rate};
 use llvm_sys::LLVMOpcode::*;
 use llvm_sys::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -105,14 +105,14 @@ impl Reader<'_> {
         self.carried.clone().into_iter().map(|phi| self.result(phi, trips)).collect()
     }
 
-    fn result(&mut self, phi: Value, trips: Id) -> Result<Id, String> {
+    pub(super) fn result(&mut self, phi: Value, trips: Id) -> Result<Id, String> {
         let start = self.value(phi)?;
         let ty = self.graph[start].ty;
         if !self.reduces(phi) {
             return Ok(self.graph.add(Op::Last, ty, &[start]));
         }
         let next = self.value(phi.incoming_from(self.shape.latch()))?;
-        if let Some(result) = self.last_assigned(start, next, trips) {
+        if let Some(result) = self.picked(phi, start, next, trips) {
             return Ok(result);
         }
         let mut chain = Chain { start, operation: None, flags: LLVMFastMathAll, terms: FxHashMap::default() };
@@ -136,59 +136,6 @@ impl Reader<'_> {
         let term = terms.into_iter().reduce(|sum, term| node(Op::Lane(operation), vec![sum, term]));
         let total = node(Op::Reduce(operation, Method::AfterLoop), vec![term.ok_or("it reduces nothing")?]);
         Ok(node(Op::Lane(operation), vec![start, total]))
-    }
-
-    /// When an iteration assigns to a carried value that it otherwise leaves alone, and what.
-    fn assignment(&mut self, start: Id, next: Id) -> Option<(Id, Id)> {
-        if self.graph.rate(next) != Rate::Total {
-            return Some((self.graph.truth(true), next));
-        }
-        let (Lane::Select, &[condition, then, otherwise]) = self.graph.as_lane(next)? else { return None };
-        let (taken, arm) = match (then == start, otherwise == start) {
-            _ if self.graph.rate(condition) == Rate::Total => return None,
-            (false, true) => (condition, then),
-            (true, false) => (self.graph.not(condition), otherwise),
-            _ => return None,
-        };
-        let (changes, value) = self.assignment(start, arm)?;
-        Some((self.graph.both(taken, changes), value))
-    }
-
-    /// What a node is in one iteration, if it follows from the number of that alone.
-    fn in_iteration(&mut self, id: Id, index: Id, depth: u32) -> Option<Id> {
-        let node = self.graph[id].clone();
-        match node.op {
-            _ if self.graph.is_uniform(id) => Some(id),
-            Op::Induction if node.ty.is_int() => {
-                let index = self.graph.resize(index, node.ty.bits(), false);
-                let travelled = self.graph.apply(Lane::Mul, &[index, node.args[1]]);
-                Some(self.graph.apply(Lane::Add, &[node.args[0], travelled]))
-            }
-            Op::Lane(_) if depth > 0 => {
-                let args =
-                    node.args.iter().map(|&arg| self.in_iteration(arg, index, depth - 1)).collect::<Option<_>>()?;
-                Some(self.graph.insert(Node { args, ..node }))
-            }
-            _ => None,
-        }
-    }
-
-    /// `if (condition) result = value`, for a value that is invariant or follows from the index.
-    fn last_assigned(&mut self, start: Id, next: Id, trips: Id) -> Option<Id> {
-        let ((changes, value), graph) = (self.assignment(start, next)?, &mut self.graph);
-        if graph.is_uniform(value) {
-            let any = graph.add(Op::Reduce(Lane::Or, Method::AfterLoop), BOOL, &[changes]);
-            return Some(graph.apply(Lane::Select, &[any, value, start]));
-        }
-        // Iterations are counted from 1, so that 0 can stand for none.
-        let counter = if graph.fits(trips, 32, false) { Scalar::Int(32) } else { graph[trips].ty };
-        let [zero, one] = [0, 1].map(|number| graph.number(counter, number));
-        let ordinal = graph.add(Op::Induction, counter, &[one, one]);
-        let marked = graph.apply(Lane::Select, &[changes, ordinal, zero]);
-        let last = graph.add(Op::Reduce(Lane::UMax, Method::AfterLoop), counter, &[marked]);
-        let (none, index) = (graph.apply(Lane::Eq, &[last, zero]), graph.apply(Lane::Sub, &[last, one]));
-        let assigned = self.in_iteration(value, index, 6)?;
-        Some(self.graph.apply(Lane::Select, &[none, start, assigned]))
     }
 
     /// What has been combined with the chain's start, in order, to give `id`.

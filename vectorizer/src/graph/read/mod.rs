@@ -4,11 +4,13 @@ mod accesses;
 mod carried;
 mod dependence;
 mod memory;
+mod picked;
 mod values;
 
 pub use dependence::{Check, Dependences, Extent};
 
 use super::code::{Block, Type, Value};
+use super::hook::Decisions;
 use super::nodes::{Graph, Id, Op, Range, Rate, Roots, Scalar};
 use super::target::Target;
 use crate::{Loop, ir};
@@ -115,6 +117,7 @@ struct Reader<'a> {
     facts: &'a LoopFacts,
     shape: &'a Shape,
     target: &'a Target,
+    decisions: &'a Decisions<'a>,
     graph: Graph,
     pointer_bits: u32,
     /// A `noalias` scope that opens in the loop says nothing about two different iterations.
@@ -132,13 +135,14 @@ struct Reader<'a> {
 
 impl Body {
     /// Changes no IR.
-    pub fn read(site: &Loop, target: &Target) -> Result<Self, String> {
+    pub fn read(site: &Loop, target: &Target, decisions: &Decisions) -> Result<Self, String> {
         let facts = unsafe { LoopFacts::new(site.analyses, site.header) };
         let shape = Shape::of(&facts)?;
         let mut reader = Reader {
             facts: &facts,
             shape: &shape,
             target,
+            decisions,
             graph: Graph::default(),
             pointer_bits: shape.exit.pointer_bits(),
             trusts_scopes: !shape.instructions().any(|each| ir::calls(each.0, values::SCOPE_DECLARATION)),
@@ -150,7 +154,7 @@ impl Body {
             carried: Vec::new(),
             derived: Vec::new(),
         };
-        shape.instructions().try_for_each(|instruction| reader.admit(instruction))?;
+        reader.kept().into_iter().try_for_each(|instruction| reader.admit(instruction))?;
         reader.find_accesses()?;
         let trips = reader.trips()?;
         reader.classify_phis()?;
@@ -162,6 +166,10 @@ impl Body {
         let exits = shape.exit.phis().map(|phi| (phi, reader.exit(phi.incoming_from(shape.latch())))).collect();
         let Reader { graph, carried, derived, .. } = reader;
         Ok(Self { facts, shape, graph, roots, trips, carried, derived, exits, once, again })
+    }
+
+    pub fn carried_index(&self, phi: Value) -> usize {
+        self.carried.iter().position(|&each| each == phi).expect("a phi is carried or derived")
     }
 
     /// Whether the last iteration runs by itself, after the plan's loops.
@@ -176,6 +184,12 @@ impl Body {
 }
 
 impl Reader<'_> {
+    /// The instructions that the hook leaves to the editor.
+    fn kept(&self) -> Vec<Value> {
+        let is_kept = |&each: &Value| !self.decisions.dropped.contains(&each) && !self.decisions.replaces(each);
+        self.shape.instructions().filter(is_kept).collect()
+    }
+
     /// Refuses what has an effect that the graph cannot hold. Other instructions matter only if they are needed.
     fn admit(&self, instruction: Value) -> Result<(), String> {
         match instruction.opcode() {

@@ -4,11 +4,13 @@ use super::Reader;
 use crate::graph::code::{Block, Type, Value};
 use crate::graph::nodes::{BOOL, Id, Lane, Node, Op, Range, Spelling};
 use crate::ir;
+use itertools::Itertools;
 use llvm_sys::LLVMIntPredicate::*;
 use llvm_sys::LLVMOpcode::*;
 use llvm_sys::LLVMRealPredicate::*;
 use llvm_sys::core::*;
 use llvm_sys::target::{LLVMABISizeOfType, LLVMOffsetOfElement};
+use rustc_hash::FxHashMap;
 
 pub const SCOPE_DECLARATION: &str = "llvm.experimental.noalias.scope.decl";
 
@@ -59,6 +61,10 @@ impl Reader<'_> {
         }
         let id = match value.block().filter(|_| self.shape.defines(value)) {
             None => self.outer(value)?,
+            Some(_) if self.decisions.replaces(value) => {
+                let args = value.inputs().map(|input| self.value(input)).collect::<Result<Vec<_>, _>>()?;
+                self.graph.add(Op::Custom(value), self.scalar(value.ty())?, &args)
+            }
             Some(block) if value.is(LLVMPHI) && block == self.shape.header() => self.header_phi(value)?,
             Some(block) if value.is(LLVMPHI) => self.blend(value, block)?,
             Some(_) if value.is(LLVMLoad) => self.load(value)?,
@@ -82,8 +88,8 @@ impl Reader<'_> {
         let unknown =
             || format!("it has an operation that no lane does ({:?})", instruction.opcode().unwrap_or(LLVMRet));
         let (mut lane, swapped) = operation(instruction).ok_or_else(unknown)?;
-        let extra = usize::from(instruction.is(LLVMCall)) + usize::from(lane.spelling() == Spelling::IntrinsicWithFlag);
-        let operands = instruction.operands().take(instruction.operands().count() - extra);
+        let flag = usize::from(lane.spelling() == Spelling::IntrinsicWithFlag);
+        let operands = instruction.inputs().take(instruction.inputs().count() - flag);
         let mut args = operands.map(|operand| self.value(operand)).collect::<Result<Vec<_>, _>>()?;
         if swapped {
             args.swap(0, 1);
@@ -128,14 +134,29 @@ impl Reader<'_> {
         Ok(pointer)
     }
 
+    /// Selects that nest as the branches do, which is the shape that patterns know.
     fn blend(&mut self, phi: Value, block: Block) -> Result<Id, String> {
-        let mut entries = phi.incoming();
-        let mut result = self.value(entries.next().expect("a block in a loop has a predecessor").0)?;
-        for (value, from) in entries {
-            let args = [self.edge(from, block)?, self.value(value)?, result];
-            result = self.graph.apply(Lane::Select, &args);
+        let shape = self.shape;
+        let earlier = shape.blocks.split(|&each| each == block).next().unwrap_or_default();
+        // For each block that leads to the phi, the value that it leads to.
+        let mut ahead = FxHashMap::default();
+        for &from in earlier.iter().rev() {
+            let mut arms = Vec::new();
+            for to in from.successors().unique() {
+                let value =
+                    if to == block { Some(self.value(phi.incoming_from(from))?) } else { ahead.get(&to).copied() };
+                arms.extend(value.map(|value| (to, value)));
+            }
+            let Some((_, mut result)) = arms.pop() else { continue };
+            for (to, value) in arms {
+                if value != result {
+                    let taken = self.taken(from, to)?;
+                    result = self.graph.apply(Lane::Select, &[taken, value, result]);
+                }
+            }
+            ahead.insert(from, result);
         }
-        Ok(result)
+        Ok(ahead[&shape.header()])
     }
 
     /// Whether an iteration runs a block.
@@ -148,19 +169,20 @@ impl Reader<'_> {
         }
         let (mut condition, shape) = (self.graph.truth(false), self.shape);
         for &from in shape.blocks.iter().filter(|from| from.successors().any(|to| to == block)) {
-            let edge = self.edge(from, block)?;
+            let (reached, taken) = (self.condition(from)?, self.taken(from, block)?);
+            let edge = self.graph.both(reached, taken);
             condition = self.graph.apply(Lane::Or, &[condition, edge]);
         }
         self.conditions.insert(block, condition);
         Ok(condition)
     }
 
-    /// Whether an iteration passes from one block straight to another.
-    fn edge(&mut self, from: Block, to: Block) -> Result<Id, String> {
-        let (reached, branch) = (self.condition(from)?, from.terminator());
+    /// Whether an iteration that runs one block passes straight to another.
+    fn taken(&mut self, from: Block, to: Block) -> Result<Id, String> {
+        let branch = from.terminator();
         let successors: Vec<_> = from.successors().collect();
         if successors.iter().all(|&each| each == to) {
-            return Ok(reached);
+            return Ok(self.graph.truth(true));
         }
         let tested = self.value(branch.operand(0))?;
         // Whether the branch differs from its first successor in going to `to`, or in not going there.
@@ -170,13 +192,12 @@ impl Reader<'_> {
                 let case = self.value(Value(unsafe { LLVMGetSwitchCaseValue(branch.0, index) }))?;
                 self.graph.apply(Lane::Eq, &[tested, case])
             } else if successors[0] == to {
-                return Ok(self.graph.both(reached, tested));
+                return Ok(tested);
             } else {
                 self.graph.not(tested)
             };
             differs = self.graph.apply(Lane::Or, &[differs, taken]);
         }
-        let taken = if successors[0] == to { self.graph.not(differs) } else { differs };
-        Ok(self.graph.both(reached, taken))
+        Ok(if successors[0] == to { self.graph.not(differs) } else { differs })
     }
 }

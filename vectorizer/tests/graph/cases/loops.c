@@ -83,6 +83,7 @@ CASE(unsigned_index, u32, u32, u32) {
   return 0;
 }
 
+// edits: version-on-overlap all
 ALIASED(may_overlap, u32, u32, u32) { MAP(a[i] * 3 + b[i]); }
 
 ALIASED(may_overlap_reversed, u8, u8, u8) { for (int i = n - 1; i >= 0; i--) out[i] = a[i] + b[i] + 1; return 0; }
@@ -100,6 +101,7 @@ ALIASED(may_overlap_in_groups, u32, u32, u32) {
 // extents: n 1 n
 ALIASED(may_overlap_a_fixed_load, u32, u32, u32) { MAP(*a + b[i]); }
 
+// edits: widen interleave version-on-count peel-before peel-after chain all
 CASE(two_reductions, u32, u32, i32) {
   u32 sum = 5; i32 least = 77;
   EACH sum -= a[i] | 1, least = MIN(least, b[i] | 1), out[i] = a[i];
@@ -123,6 +125,39 @@ CASE(total_before_the_last, u32, u32, u32) {
 
 CASE(last_index, u8, i32, i32) { FOLD(int, -1, a[i] == 0 && b[i] < 0 ? 5 - 3 * i : s); }
 
+// data: wild
+CASE(peak, f32, f32, f32) { f32 s = 0; EACH s = MAX(a[i], s); *(n ? out : &s) = s; return 0; }
+
+// Every maximum is a zero, of either sign.
+// data: wild
+CASE(first_zero, f32, f32, f32) { f32 s = -1; EACH s = MAX(a[i] * 0.0f, s); *(n ? out : &s) = s; return 0; }
+
+// lanes: 2
+// data: wild
+CASE(strict_minimum, f64, f64, u8) { f64 s = 9; EACH s = MIN(a[i] * (b[i] & 1), s); *(n ? out : &s) = s; return 0; }
+
+// lanes: 8
+CASE(place_of_maximum, u8, i16, u8) { int at = -1, s = -9; EACH if (a[i] > s) s = a[i], at = i; return (u64)s << 32 ^ at; }
+
+CASE(place_of_minimum, u8, u32, u8) { u32 s = 300, at = 0; EACH if (a[i] < s) s = a[i], at = 2 * i + 1; return at; }
+
+// data: wild
+CASE(place_of_first_zero, u8, f32, u8) {
+  f32 s = 1;
+  int at = -1;
+  EACH if (__builtin_fabsf(a[i]) * (i & 3 ? 1 : -0.0f) < s) s = __builtin_fabsf(a[i]) * (i & 3 ? 1 : -0.0f), at = i;
+  return at;
+}
+
+// data: wild
+CASE(place_of_peak, u8, f32, u8) { f32 s = -1e9f; int at = -1; EACH if (a[i] > s) s = a[i], at = i; return at; }
+
+// data: wild
+CASE(compared_with_a_scalar, u32, f32, f32) { MAP((a[i] < n) + 2 * (b[i] <= 0)); }
+
+// extents: n 4n-3 n
+CASE(gathered_backwards, u8, u32, u8) { u32 s = 0; for (int i = n - 1; i >= 0; i--) s += a[4 * i]; return s; }
+
 CASE(ordered_sum, f32, f32, f32) {
   f32 s = -0.0f;
   EACH { s += a[i]; if (b[i] > 0) s -= b[i]; }
@@ -132,6 +167,7 @@ CASE(ordered_sum, f32, f32, f32) {
 
 // extents: 5n n 5
 // choices: jam2
+// edits: jam
 CASE(nest, u32, u32, u32) {
   if (n > 0)
     for (int row = 0, rows = 4 + (n & 1); row < rows; row++) {
@@ -151,8 +187,15 @@ CASE(prefix_sum, u32, u32, u32) { u32 s = 0; MAP(s += a[i]); }
 // refused: no reduction
 CASE(hash, u32, u32, u32) { FOLD(u32, 0, s * 31 + a[i]); }
 
+// A NaN would replace the maximum, and the next value would replace that.
 // refused: no reduction
-CASE(strict_maximum, f32, f32, f32) { FOLD(f32, 0, MAX(a[i], s)); }
+CASE(maximum_that_takes_nans, f32, f32, f32) { FOLD(f32, 0, MAX(s, a[i])); }
+
+// refused: it calls
+// edits: hook
+__attribute__((noinline, const)) u32 difference(u32 x, u32 y) { return x - y; }
+__attribute__((noinline)) void trace(void) { __asm volatile(""); }
+CASE(hooked, u32, u32, u32) { EACH trace(), out[i] = difference(a[i], 7) ^ difference(b[i], a[i]); return 0; }
 
 // refused: must keep its order
 CASE(strict_product, f32, f32, f32) { FOLD(f32, 1, s * a[i]); }

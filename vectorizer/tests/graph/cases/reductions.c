@@ -2,27 +2,31 @@
 
 // rewrites: narrow
 // fires: narrow-max-reduction
-// emits: avx512 vpmaxuw, neon umaxv, sve umaxv, neon32 vmax.u16, mve vmaxv.u16
+// emits: x86 pmaxuw, neon umaxv, sve umaxv, neon32 vmax.u16, mve vmaxv.u16
+// misses: narrow-max-reduction if ABS(a[i]) => 2 * ABS(a[i])
 // lanes: 8
 CASE(max_abs, u8, i16, u8) { FOLD(i32, -5, MAX(s, ABS(a[i]))); }
 
 // rewrites: narrow
 // fires: narrow-min-reduction
-// emits: avx512 vpminsb, neon sminv, sve sminv, neon32 vmin.s8, mve vminv.s8
+// emits: x86 pminsb, neon sminv, sve sminv, neon32 vmin.s8, mve vminv.s8
+// misses: narrow-min-reduction if a[i] >> 1 => a[i] * 257
 // lanes: 16
 CASE(least_byte, u8, i8, i8) { FOLD(i32, 1000, MIN(s, a[i] >> 1)); }
 
 // rewrites: narrow
-// misses: narrow-max-reduction, narrow-min-reduction
-CASE(extremes_too_wide, u8, u16, i16) {
-  int least = 0, most = 0;
-  EACH least = MIN(least, a[i] + b[i]), most = MAX(most, a[i] - b[i]);
-  return least * 3 + most;
+// lanes: 16
+CASE(extremes_of_bytes, u8, u8, i8) {
+  u32 least = 1000, most = 0;
+  i32 lowest = 1000 - n, highest = -1000;
+  EACH least = MIN(least, a[i]), most = MAX(most, a[i]), lowest = MIN(lowest, a[i] ^ 85), highest = MAX(highest, b[i]);
+  return (u64)least << 48 ^ (u64)most << 32 ^ (u64)lowest << 16 ^ highest;
 }
 
 // rewrites: abd dot
 // fires: sum-of-differences
-// emits: avx512 vpsadbw, avx2 vpsadbw, sse psadbw, mve vabav.u8
+// emits: x86 psadbw, mve vabav.u8
+// misses: sum-of-differences if ABS(a[i] - b[i]) => (ABS(a[i] - b[i]) ^ 256)
 // lanes: 16
 CASE(sum_of_differences, u8, u8, u8) { FOLD(u32, 1, s + ABS(a[i] - b[i])); }
 
@@ -39,7 +43,8 @@ CASE(dot_bytes, u8, i8, i8) { FOLD(i32, 0, s + a[i] * b[i]); }
 
 // rewrites: dot
 // fires: biased-dot-product
-// emits: avx512 vpdpbusd
+// emits: avx512 pdpbusd
+// misses: biased-dot-product if (i8)(a[i] + 3) => (a[i] + 3)
 // lanes: 16
 CASE(dot_bytes_biased, u8, i8, i8) { FOLD(i32, 0, s + (i8)(a[i] + 3) * (i8)(b[i] | 1)); }
 
@@ -49,13 +54,20 @@ CASE(dot_with_an_invariant, u8, i8, i8) { FOLD(i32, 0, s + a[i] * (i8)n); }
 
 // rewrites: dot
 // fires: negated-sum, dot-product
-// emits: avx512 vpdpwssd, neon udot, sve udot, mve vmlava.u8
+// emits: avx512 pdpwssd, x86 pmaddwd, neon udot, sve udot, mve vmlava.u8
+// misses: negated-sum if s - a[i] * b[i] => s + 1 - a[i] * b[i]
 // lanes: 16
 CASE(dot_subtracted, u8, u8, u8) { FOLD(u32, 0, s - a[i] * b[i]); }
 
 // rewrites: dot
+// fires: negated-sum
+// emits: neon32 vpadal.u16
+// lanes: 8
+CASE(sum_subtracted, u8, u16, u8) { FOLD(u32, 0, s - a[i]); }
+
+// rewrites: dot
 // fires: dot-product
-// emits: avx512 vpdpbusd, sve usdot
+// emits: avx512 pdpbusd, x86 pmaddwd, sve usdot
 // lanes: 16
 CASE(dot_mixed_signs, u8, u8, i8) { FOLD(i32, 0, s + a[i] * b[i]); }
 
@@ -66,49 +78,70 @@ CASE(dot_mixed_signs, u8, u8, i8) { FOLD(i32, 0, s + a[i] * b[i]); }
 CASE(dot_q15, u8, i16, i16) { FOLD(i64, 0, s + a[i] * b[i]); }
 
 // rewrites: dot
+// lanes: 8
+CASE(dot_unsigned_shorts, u8, u16, u16) { FOLD(u64, 0, s + (u32)a[i] * b[i]); }
+
+// rewrites: dot
+CASE(sum_unsigned_long, u8, u32, u8) { FOLD(u64, 0, s + a[i]); }
+
+// rewrites: dot
 // fires: dot-product
-// emits: avx512 vpmuldq, sse pmuldq, mve vmlalva.s32
+// emits: x86 pmuldq, mve vmlalva.s32
+// misses: dot-product if (i64)a[i] * b[i] => (i32)((u32)a[i] * b[i])
 CASE(dot_long, u8, i32, i32) { FOLD(u64, 0, s + (i64)a[i] * b[i]); }
 
 // rewrites: dot
 // fires: widening-sum
-// emits: avx512 vpdpbusd, avx2 vpmaddwd, neon sdot, sve sdot, neon32 vpadal.s16, mve vaddva.s8
+// emits: avx512 pdpbusd, x86 pmaddwd, neon sdot, sve sdot, neon32 vpadal.s16, mve vaddva.s8
 // lanes: 16
 CASE(sum_bytes, u8, i8, i8) { FOLD(i32, 0, s + a[i]); }
 
 // rewrites: dot
 // fires: widening-sum
-// emits: avx512 vpsadbw, sse psadbw, neon uadalp, sve udot, neon32 vpadal.u32
+// emits: x86 psadbw, neon uadalp, sve udot, neon32 vpadal.u32
 // lanes: 16
 CASE(sum_bytes_long, u8, u8, u8) { FOLD(u64, 0, s + (a[i] ^ 3)); }
 
 // rewrites: dot
 // fires: widening-sum
 // emits: neon sadalp, sve sadalp, neon32 vpadal.s32, mve vaddlva.s32
+// misses: widening-sum if FOLD(i64 => FOLD(u32
 CASE(sum_long, u8, i32, u8) { FOLD(i64, 0, s + a[i]); }
-
-// The products wrap before they are extended.
-// rewrites: dot
-// misses: dot-product, biased-dot-product, sum-of-differences, negated-sum
-CASE(wrapped_products, u8, u32, u32) { FOLD(u64, 0, s + a[i] * b[i]); }
-
-// rewrites: dot
-// misses: widening-sum
-CASE(sum_that_is_not_wider, u8, u32, u32) { FOLD(u32, 0, s + a[i]); }
 
 // rewrites: inloop
 // fires: reduce-in-loop
 // emits: neon addv, sve uaddv, neon32 vmov.32, mve vaddva.u32
-CASE(sum_in_loop, u8, u32, u32) { FOLD(u32, 0, s + (a[i] | 1)); }
+// misses: reduce-in-loop if s + => s *
+CASE(sum_in_loop, u8, u32, u32) { FOLD(u32, 1, s + (a[i] | 1)); }
+
+// rewrites: inloop
+CASE(extremes_in_loop, u8, u32, i32) {
+  u32 least = -1, most = 0;
+  i32 lowest = 1000, highest = -1000;
+  EACH least = MIN(least, a[i]), most = MAX(most, a[i]), lowest = MIN(lowest, b[i]), highest = MAX(highest, b[i]);
+  return (u64)(least ^ lowest) << 32 | (most ^ highest);
+}
 
 // rewrites: shuffles
 // fires: reduce-by-shuffles
 // emits: neon ext, neon32 veor
+// misses: reduce-by-shuffles if s ^ => s |
 CASE(parity_by_shuffles, u8, u32, u32) { FOLD(u32, 0, s ^ (a[i] + 1)); }
+
+// rewrites: shuffles
+// data: whole
+CASE(sums_by_shuffles, u8, f32, u32) {
+#pragma clang fp reassociate(on)
+  f32 x = 1e6f;
+  u32 y = 0;
+  EACH x += a[i], y += b[i];
+  return (u64)x << 32 | y;
+}
 
 // rewrites: ordered
 // fires: keep-order
-// emits: avx512 vaddss, neon fadd, sve fadda, mve vadd.f32
+// emits: x86 addss, neon fadd, sve fadda, mve vadd.f32
+// misses: keep-order if reassociate(on) => reassociate(off)
 // data: whole
 CASE(sum_kept_in_order, f32, f32, f32) {
 #pragma clang fp reassociate(on)
@@ -120,15 +153,3 @@ CASE(sum_as_a_tree, f32, f32, f32) {
 #pragma clang fp reassociate(on) contract(on)
   FOLD(f32, 1e6f, s + a[i] * b[i]);
 }
-
-// rewrites: shuffles
-// misses: reduce-by-shuffles
-CASE(strict_sum_by_shuffles, f32, f32, f32) { FOLD(f32, 1e9f, s + a[i]); }
-
-// rewrites: ordered
-// misses: keep-order
-CASE(integer_sum_has_no_order, u8, u32, u32) { FOLD(u32, 0, s + a[i]); }
-
-// rewrites: inloop
-// misses: reduce-in-loop
-CASE(strict_sum_in_loop, f32, f32, f32) { FOLD(f32, 1e9f, s + a[i]); }

@@ -2,27 +2,21 @@
 //!
 //! `RANDOM_LOOPS=FIRST..END` picks the seeds of a longer run, for each architecture.
 
-#[path = "../common/mod.rs"]
 pub mod common;
-mod generate;
+#[path = "../../vectorizer/tests/graph/random.rs"]
+mod random;
 
 use common::Sandbox;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
-use std::ops::Range;
 
 /// Beside `scalar`, `slp` and `llvm`.
 const PLANS: usize = 5;
-
-fn seeds() -> Range<u64> {
-    let seeds = std::env::var("RANDOM_LOOPS").unwrap_or("0..16".into());
-    let (first, end) = seeds.split_once("..").expect("RANDOM_LOOPS is FIRST..END");
-    first.parse().unwrap()..end.parse().unwrap()
-}
+const NOTATION: &str = include_str!("../../vectorizer/tests/graph/driver/case.h");
 
 /// Each core comes with whether it has scalable vectors.
 fn check(cores: &[(&str, bool)]) {
-    let seeds: Vec<u64> = seeds().collect();
+    let seeds: Vec<u64> = random::seeds(16).collect();
     let (mut faults, mut plans_run) = (Vec::new(), 0);
     // The loops of a batch share a file, a core and their plans.
     let batches = seeds.chunks((seeds.len() / cores.len()).clamp(1, 10));
@@ -36,17 +30,17 @@ fn check(cores: &[(&str, bool)]) {
             let maker = if random.random_bool(0.3) { "-graph" } else { "" };
             command += &format!(" --plan vf{prefix}{lanes}-ic{}-{tail}{maker}", random.random_range(1..=2));
         }
-        command += " -- -fwrapv -fno-math-errno";
+        command += " -- -fno-math-errno";
 
         let sandbox = Sandbox::default();
-        let functions: String = batch.iter().map(|&seed| generate::function(seed)).collect();
-        sandbox.write("loops.c", format!("#include <stdint.h>\n{functions}"));
+        let functions: String = batch.iter().map(|&seed| random::case(seed)).collect();
+        sandbox.write("loops.c", [NOTATION, &functions].concat());
         let report = sandbox.compare(&command.split(' ').collect::<Vec<_>>());
         plans_run += report.results.len();
         let failed = report.failures.into_iter().map(|failure| (failure.function, failure.reason));
         let wrong = report.results.into_iter().filter(|result| !result.verified);
         for (function, fault) in failed.chain(wrong.map(|it| (it.function, format!("{}: {:?}", it.plan, it.problem)))) {
-            let source = generate::function(function.trim_start_matches("loop_").parse().unwrap());
+            let source = random::case(function.trim_start_matches("random").parse().unwrap());
             eprintln!("FAULT {core} {function} {fault}\n{source}");
             faults.push(function);
         }
