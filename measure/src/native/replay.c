@@ -24,11 +24,19 @@ static unsigned long word(void) {
   return value;
 }
 
-static void map(int protection) {
+static char *map(int protection) {
   unsigned long start = word(), end = word();
   int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE;
   if (mmap((void *)start, end - start, protection, flags, -1, 0) != (void *)start)
     fail("cannot map the program's memory");
+  return (char *)start;
+}
+
+// A cost is that of warm memory. A masked access takes hundreds of cycles if its masked-off lanes reach a page that has
+// never been written.
+static void make_present(char *end_of_buffer) {
+  volatile char *next_page = end_of_buffer + 4095;
+  *next_page = *next_page;
 }
 
 // Each run gets trip counts that the branch predictor has not seen lately.
@@ -43,12 +51,14 @@ static void prepare(int job, unsigned long calls) {
 
 int main(void) {
   map(PROT_READ | PROT_WRITE | PROT_EXEC);
-  map(PROT_READ | PROT_WRITE);
+  char *data = map(PROT_READ | PROT_WRITE);
   for (unsigned long pieces = word(); pieces; pieces--) {
     char *place = (char *)word();
     unsigned long bytes = word();
     read_into(place, bytes);
     __builtin___clear_cache(place, place + bytes);
+    if (place >= data)
+      make_present(place + bytes);
   }
   driver = (void (*)(unsigned long))word(), callee = (unsigned long *)word(), stream = (char *)word();
   unsigned long calls = word(), seconds = word(), count = word();
