@@ -39,42 +39,63 @@ fn each_operation_of_the_editor_is_verified_on_each_architecture() {
 }
 
 #[test]
-fn each_family_of_patterns_is_verified_on_an_example() {
+fn each_pattern_is_a_verified_plan_of_an_example() {
     let sandbox = Sandbox::default();
-    for (kernel, core, plan) in [
-        ("mul_q15", "neoverse-n1", "vf8-ic1-overlap-graph-mulh"),
-        ("rounding_average", "cortex-m55", "vf16-ic1-folded-graph-avg"),
-        ("abs_diff_sum", "znver4", "vf64-ic1-folded-graph-abd-dot"),
-        ("max_abs", "neoverse-v2", "vfx8-ic1-folded-graph-narrow"),
-        ("clamp_float", "neoverse-n1", "vf16-ic1-overlap-graph-minmax"),
-        ("clamp_narrow", "znver4", "vf64-ic1-folded-graph-sat"),
-        ("dot_long", "cortex-m55", "vf4-ic1-folded-graph-dot"),
-        ("sum_bytes", "neoverse-n1", "vf16-ic1-overlap-graph-inloop"),
-        ("dot_reassociated", "neoverse-n1", "vf4-ic2-overlap-graph-shuffles"),
-        ("dot_reassociated", "cortex-m55", "vf4-ic1-folded-graph-ordered"),
-        ("strided_to_double", "neoverse-n1", "vf8-ic1-vectorepilogue-graph-table"),
-        ("strided_to_double", "neoverse-v2", "vfx2-ic1-folded-graph-mask"),
-        ("rgb_to_gray", "cortex-m55", "vf8-ic1-folded-graph-gather"),
-        ("conjugate", "znver4", "vf8-ic1-folded-graph-deinterleave"),
-        ("widen_scale_narrow", "neoverse-v2", "vfx8-ic1-folded-graph-halves"),
-        ("widen_scale_narrow", "znver4", "vf32-ic1-folded-graph-pairs"),
+    for (kernel, core, plan, rule) in [
+        ("mul_high", "znver4", "vf32-ic1-folded-graph-mulh", "multiply-high"),
+        ("mul_high_rounded", "cortex-m55", "vf8-ic1-folded-graph-mulh", "rounding-multiply-high"),
+        ("mul_q15", "neoverse-n1", "vf8-ic1-overlap-graph-mulh", "doubling-multiply-high"),
+        ("halving_add", "neoverse-v2", "vfx8-ic1-folded-graph-avg", "halving-add"),
+        ("rounding_average", "cortex-m55", "vf16-ic1-folded-graph-avg", "rounding-halving-add"),
+        ("abs_diff_sum", "znver4", "vf64-ic1-folded-graph-abd-dot", "sum-of-differences"),
+        ("clamp_between", "neoverse-n1", "vf16-ic1-overlap-graph-narrow", "narrow-max"),
+        ("max_abs", "neoverse-v2", "vfx8-ic1-folded-graph-narrow", "narrow-max-reduction"),
+        ("clamp_float", "neoverse-n1", "vf16-ic1-overlap-graph-minmax", "saturating-conversion"),
+        ("clamp_narrow", "znver4", "vf64-ic1-folded-graph-sat", "saturating-narrow"),
+        ("sum_bytes", "neoverse-v2", "vfx16-ic1-folded-graph-dot", "widening-sum"),
+        ("dot_long", "cortex-m55", "vf4-ic1-folded-graph-dot", "dot-product"),
+        ("sum_bytes", "neoverse-n1", "vf16-ic1-overlap-graph-inloop", "reduce-in-loop"),
+        ("dot_reassociated", "neoverse-n1", "vf4-ic2-overlap-graph-shuffles", "reduce-by-shuffles"),
+        ("dot_reassociated", "cortex-m55", "vf4-ic1-folded-graph-ordered", "keep-order"),
+        ("strided_to_double", "neoverse-n1", "vf8-ic1-vectorepilogue-graph-table", "strided-table"),
+        ("strided_to_double", "neoverse-v2", "vfx2-ic1-folded-graph-mask", "strided-mask"),
+        ("rgb_to_gray", "cortex-m55", "vf8-ic1-folded-graph-gather", "strided-gather"),
+        ("conjugate", "znver4", "vf8-ic1-folded-graph-deinterleave", "deinterleave"),
+        ("widen_scale_narrow", "neoverse-v2", "vfx8-ic1-folded-graph-halves", "lane-interleave"),
+        ("widen_scale_narrow", "znver4", "vf32-ic1-folded-graph-pairs", "multiply-add-pairs"),
     ] {
-        assert_verified(&sandbox, &example(kernel), core, &[plan]);
+        // A plan that is not verified is not explained.
+        let text =
+            sandbox.run(&["explain", &example(kernel), "--core", core, "--trip", "37", "--plan", plan]).success();
+        let fired = text.lines().find_map(|line| line.strip_prefix("Rules fired: ")).unwrap();
+        assert!(fired.split(", ").any(|each| each == rule), "{kernel} on {core} fired {fired}");
     }
 }
 
 #[test]
-fn a_dispatch_wins_on_a_mix_of_short_and_long_trips() {
-    let report = Sandbox::default().compare(&[&example("mul_q15"), "--core", "znver4", "--trip", "7:90,1000:10"]);
-    let best = &report.choices[0].best;
-    assert!(best.contains("-upto") || best.contains("-scalarto"), "{best}");
+fn a_dispatch_wins_on_a_mix_and_is_offered_at_the_crossover() {
+    let (sandbox, file) = (Sandbox::default(), example("mul_q15"));
+    let report = sandbox.compare(&[&file, "--core", "znver4", "--trip", "7:90,1000:10"]);
+    assert!(report.choices[0].best.contains("-upto"), "{}", report.choices[0].best);
+
+    // The long plan has four vectors in a step.
+    let named = |limit: &str| format!("vf32-ic4-maskedepilogue-graph{limit}-mulh");
+    let is_offered = |limit: &u32| report.results.iter().any(|it| it.plan == named(&format!("-upto{limit}")));
+    let crossover = (1..=1000).rfind(is_offered).unwrap();
+    let short_path_wins = |limit: u32| {
+        let (trip, short, long) = (format!("{}..{limit}", limit / 2 + 1), named(&format!("-upto{limit}")), named(""));
+        let report = sandbox.compare(&[&file, "--core", "znver4", "--trip", &trip, "--plan", &short, "--plan", &long]);
+        report.choices[0].best == short
+    };
+    assert!(crossover > 7 && short_path_wins(crossover), "{crossover}");
+    assert!(crossover == 256 || !short_path_wins(2 * crossover), "{crossover}");
 }
 
 #[test]
 fn explain_prints_the_graph_and_the_rules() {
     let (file, plan) = (example("abs_diff_sum"), "vf64-ic1-maskedepilogue-graph-upto32-abd-dot");
     let text = Sandbox::default().run(&["explain", &file, "--core", "znver4", "--trip", "7", "--plan", plan]).success();
-    for expected in ["if at most 32 are left", "= usad i64", "absolute-difference", "sum-of-differences"] {
+    for expected in ["if at most 32 are left", "= usad i64", "absolute-difference: (abs", "sum-of-differences"] {
         assert!(text.contains(expected), "no `{expected}` in {text}");
     }
 }
