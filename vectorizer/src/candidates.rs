@@ -14,10 +14,10 @@ pub struct Candidates {
     pub refusal: Option<String>,
 }
 
-pub fn candidates(target: &Loop, hints: &graph::Hints) -> Candidates {
+pub fn candidates(target: &Loop, costs: &graph::OperationCosts) -> Candidates {
     let mut plans = vec![Plan::Scalar, Plan::Slp, Plan::Llvm];
     plans.extend(shapes(target).into_iter().map(Plan::Forced));
-    let own = graph::candidates(target, hints).map(|own| plans.extend(own.into_iter().map(Plan::Own)));
+    let own = graph::candidates(target, costs).map(|own| plans.extend(own.into_iter().map(Plan::Own)));
     Candidates { plans, refusal: own.err() }
 }
 
@@ -44,7 +44,12 @@ pub(crate) fn shapes(target: &Loop) -> Vec<Shape> {
             let rank = if rank > 0 && width.lanes * widest < 128 { 3 } else { rank };
             // Under a mask, LLVM by itself makes a strided access of fixed width one lane at a time.
             let regroups = |shape: &Shape| !width.scalable && shape.tail.is_masked() && has_strided_access(target);
-            shapes.extend(tails_and_interleaves(width, rank, masks).into_iter().map(|shape| match regroups(&shape) {
+            // Where LLVM prefers 512 bits, narrower vectors interleaved are the wide plan over again. They are as fast,
+            // within the model's error, on a core that splits each wide operation, and half as fast on its successors.
+            let is_narrow = unit.fixed_bits == 512 && width.lanes * widest < 512;
+            let is_repeat = |shape: &Shape| is_narrow && shape.interleave > 1 && shape.tail != Tail::Folded;
+            let offered = tails_and_interleaves(width, rank, masks).into_iter().filter(|shape| !is_repeat(shape));
+            shapes.extend(offered.map(|shape| match regroups(&shape) {
                 true => Shape { memory: Memory::Interleaved, ..shape },
                 false => shape,
             }));

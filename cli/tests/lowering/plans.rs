@@ -33,7 +33,9 @@ impl File {
 
     fn build(&self, function: &str, plans: &[&str]) -> Builds {
         let plans = plans.iter().map(|name| name.parse().unwrap()).collect();
-        self.lowering.build(function, &self.site(function), &Wanted { plans, twins: true }).unwrap()
+        self.lowering
+            .build(function, &self.site(function), &Wanted { plans, twins: true, ..Wanted::default() })
+            .unwrap()
     }
 
     fn ir(&self, function: &str, plan: &str) -> String {

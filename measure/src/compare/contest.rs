@@ -31,8 +31,9 @@ impl<'a> Contest<'a> {
     pub fn new(job: &'a Job, target: &'a Target, plans: &[Plan]) -> Result<Self, Error> {
         let Target { subject, lowering, site, .. } = target;
         let function = &subject.function;
+        let extras = if plans.is_empty() { super::dispatch::plans(job, target)? } else { Vec::new() };
         let Builds { plans, support, rejected, notes } =
-            lowering.build(&function.symbol, site, &Wanted { plans: plans.into(), twins: true })?;
+            lowering.build(&function.symbol, site, &Wanted { plans: plans.into(), extras, twins: true })?;
         let codes =
             plans.iter().flat_map(|build| build.twin.iter().chain([&build.code])).unique_by(|code| &code.symbol);
         let own_objects = support.as_deref().into_iter().chain(codes.map(|code| &*code.object)).collect_vec();

@@ -1,6 +1,7 @@
 //! The main job: build the plans of each loop, check them, time them and rank them.
 
 mod contest;
+mod dispatch;
 mod timing;
 
 pub use contest::{Contest, Entrant};
@@ -11,7 +12,7 @@ use crate::report::{CoreSummary, Failure};
 use crate::request::Override;
 use crate::source::profile::trip_counts;
 use crate::source::{Compiler, Function, Program};
-use crate::{Error, Report, Request, Trip, rank};
+use crate::{Error, Report, Request, rank};
 use itertools::Itertools;
 use rayon::prelude::*;
 use sim::core::Core;
@@ -127,9 +128,7 @@ impl<'a> Job<'a> {
 
     fn targets(&self, function: &Function, names: &Mutex<Names>) -> Result<Vec<Target>, Error> {
         let bitcode = self.program.bitcode(function)?;
-        let trips = if self.request.trips.is_empty() { &Trip::sweep() } else { &self.request.trips };
-        let open =
-            || Ok(Arc::new(Lowering::new(&self.compiler, &self.request.source, &bitcode)?.guided(&self.core, trips)));
+        let open = || Ok(Arc::new(Lowering::new(&self.compiler, &self.request.source, &bitcode)?.guided(&self.core)));
         let lowering = if function.is_exported() { self.shared.get_or_init(open).clone() } else { open() }?;
         let subject = || Subject::new(&self.compiler, self.request, function, &bitcode).map(Arc::new);
         let (sites, subject) = rayon::join(|| lowering.sites(&function.symbol), subject);

@@ -9,39 +9,36 @@ use crate::report::Rejection;
 use itertools::Itertools;
 use rayon::prelude::*;
 use vectorizer::Plan;
-use vectorizer::graph::{self, Dispatch};
+use vectorizer::graph::Dispatch;
 
 fn keeps_its_row(plan: &Plan) -> bool {
     matches!(plan, Plan::Scalar | Plan::Slp | Plan::Llvm)
 }
 
-fn dispatch_limit(plan: &Plan) -> Option<u32> {
-    match plan {
-        Plan::Own(graph::Plan { dispatch: Some(Dispatch::Masked(limit) | Dispatch::Scalar(limit)), .. }) => {
-            Some(*limit)
-        }
-        _ => None,
-    }
-}
-
 impl Lowering {
     /// The plans that are worth measuring at any trip count. None is compiled, so LLVM may yet refuse some.
     pub fn candidates(&self, symbol: &str, site: &Site) -> Result<Vec<Plan>, Error> {
-        let job = Job::Candidates { subject: Subject::new(symbol, site), hints: self.hints.clone() };
+        let job = Job::Candidates { subject: Subject::new(symbol, site), costs: self.costs.clone() };
         Ok(self.input.ask::<Offer>(&job)?.plans)
+    }
+
+    /// lanecost's own plans for long trips, with each of these dispatches that they allow.
+    pub fn dispatching(&self, symbol: &str, site: &Site, dispatches: Vec<Dispatch>) -> Result<Vec<Plan>, Error> {
+        self.input.ask(&Job::Dispatching { subject: Subject::new(symbol, site), costs: self.costs.clone(), dispatches })
     }
 
     /// Compiles a function once for each plan of one of its loops. Its other loops are left to LLVM.
     pub fn build(&self, symbol: &str, site: &Site, wanted: &Wanted) -> Result<Builds, Error> {
         let subject = Subject::new(symbol, site);
-        let Offer { mut plans, dispatches, refusal } = match wanted.plans.is_empty() {
-            true => self.input.ask(&Job::Candidates { subject: subject.clone(), hints: self.hints.clone() })?,
+        let Offer { mut plans, refusal } = match wanted.plans.is_empty() {
+            true => self.input.ask(&Job::Candidates { subject: subject.clone(), costs: self.costs.clone() })?,
             false => Offer {
                 plans: [&Plan::Scalar].into_iter().chain(&wanted.plans).unique().cloned().collect(),
                 ..Offer::default()
             },
         };
-        plans.extend(dispatches.iter().cloned());
+        let extras = wanted.extras.iter().filter(|(plan, _)| !plans.contains(plan)).collect_vec();
+        plans.extend(extras.iter().map(|(plan, _)| plan.clone()).unique());
         if self.compiler.toolchain.is_some() && wanted.plans.is_empty() {
             plans.retain(|plan| flags_for(plan).is_some());
         }
@@ -56,7 +53,7 @@ impl Lowering {
         for (plan, made) in plans.iter().zip(made) {
             match made {
                 Ok(Made::Built(mut build, note)) => {
-                    build.only_at = dispatch_limit(plan).filter(|_| dispatches.contains(plan));
+                    build.only_for = extras.iter().filter(|it| it.0 == *plan).map(|it| it.1.clone()).collect();
                     if build.plan != *plan && !wanted.plans.is_empty() {
                         builds.reject(plan, format!("LLVM makes {} instead", build.plan));
                     }
@@ -102,7 +99,7 @@ impl Builds {
         }
         let mut has_row = false;
         for same in self.plans.iter_mut().filter(|built| built.code.symbol == build.code.symbol) {
-            has_row |= !keeps_its_row(&same.plan) && same.only_at.is_none();
+            has_row |= !keeps_its_row(&same.plan) && same.only_for.is_empty();
             build.same_code.push(same.plan.to_string());
             same.same_code.push(build.plan.to_string());
         }

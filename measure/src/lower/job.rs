@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::ffi::CString;
 use std::io::{self, Read, Write};
-use vectorizer::graph::Hints;
+use vectorizer::graph::{Dispatch, OperationCosts};
 use vectorizer::{Options, Plan};
 
 /// Flags with which clang's pipeline is not the one that plans go through.
@@ -67,7 +67,12 @@ pub(super) enum Job {
     },
     Candidates {
         subject: Subject,
-        hints: Hints,
+        costs: OperationCosts,
+    },
+    Dispatching {
+        subject: Subject,
+        costs: OperationCosts,
+        dispatches: Vec<Dispatch>,
     },
     Describe {
         subject: Subject,
@@ -133,7 +138,10 @@ fn answer_jobs(jobs: &mut impl Read, answers: &mut impl Write) -> io::Result<()>
                 (Job::Load, _) => break,
                 (_, Err(error)) => encode(&Err::<(), _>(error)),
                 (Job::Sites { symbol }, Ok(unit)) => encode(&unit.sites(&symbol)),
-                (Job::Candidates { subject, hints }, Ok(unit)) => encode(&unit.candidates(&subject, &hints)),
+                (Job::Candidates { subject, costs }, Ok(unit)) => encode(&unit.candidates(&subject, &costs)),
+                (Job::Dispatching { subject, costs, dispatches }, Ok(unit)) => {
+                    encode(&unit.dispatching(&subject, &costs, &dispatches))
+                }
                 (Job::Describe { subject, plan }, Ok(unit)) => encode(&unit.describe(&subject, &plan)),
                 (Job::Build { subject, plan, others, twin }, Ok(unit)) => {
                     encode(&unit.build(&subject, &plan, &others, twin))

@@ -18,13 +18,11 @@ pub use pool::{WORKER_COMMAND, set_program};
 use crate::report::Rejection;
 use crate::request::Source;
 use crate::source::Compiler;
-use crate::trip::Shape;
 use crate::{Error, Trip};
-use itertools::Itertools;
 use job::{Input, Job, Subject};
 use serde::{Deserialize, Serialize};
 use sim::core::Core;
-use vectorizer::graph::{Description, Hints, OperationCosts};
+use vectorizer::graph::{Description, OperationCosts};
 use vectorizer::{Location, Plan};
 
 /// One source file, ready to have its loops compiled in many ways.
@@ -32,7 +30,7 @@ pub struct Lowering {
     compiler: Compiler,
     source: Source,
     input: pool::Loaded,
-    hints: Hints,
+    costs: OperationCosts,
 }
 
 /// One innermost loop of the source. Unswitching, unrolling and inlining can leave any number of copies of it.
@@ -51,6 +49,8 @@ pub struct Site {
 pub struct Wanted {
     /// Without any, every plan that is worth measuring. `scalar` is always built.
     pub plans: Vec<Plan>,
+    /// Further plans, each for one workload.
+    pub extras: Vec<(Plan, Trip)>,
     pub twins: bool,
 }
 
@@ -76,28 +76,14 @@ pub struct Build {
     pub twin: Option<Code>,
     /// For `llvm`, the nearest plan to what LLVM chose.
     resembles: Option<Plan>,
-    /// For a plan that is offered only because some workload has an edge at this count.
-    only_at: Option<u32>,
-}
-
-/// The counts at which it may pay to send a workload's shorter calls another way.
-fn edges(trip: &Trip) -> Vec<u32> {
-    let counts = match trip.shape() {
-        Shape::Fixed(_) => Vec::new(),
-        Shape::Uniform(_, most) => vec![*most],
-        Shape::Mix(_) => [0.0, 0.5, 0.9]
-            .map(|share| trip.quantile(share))
-            .into_iter()
-            .filter(|&count| count < trip.largest())
-            .collect(),
-    };
-    counts.into_iter().flat_map(u32::try_from).collect()
+    /// The workloads that it is offered for, unless it is offered for all.
+    only_for: Vec<Trip>,
 }
 
 impl Build {
     /// Whether the plan is offered for a workload, whose answer must not depend on what else was asked.
     pub fn suits(&self, trip: &Trip) -> bool {
-        self.only_at.is_none_or(|count| edges(trip).contains(&count))
+        self.only_for.is_empty() || self.only_for.contains(trip)
     }
 
     /// For `llvm`, as much of its choice as any toolchain tells.
@@ -146,13 +132,13 @@ impl Lowering {
     /// `bitcode` is the front end's output for `source`, before any optimisation.
     pub fn new(compiler: &Compiler, source: &Source, bitcode: &[u8]) -> Result<Self, Error> {
         let input = pool::Loaded::new(Input::new(&compiler.flags, bitcode)?);
-        Ok(Self { compiler: compiler.clone(), source: source.clone(), input, hints: Hints::default() })
+        Ok(Self { compiler: compiler.clone(), source: source.clone(), input, costs: OperationCosts::default() })
     }
 
-    /// Lets the core's cycle table guide the search for patterns, and adds plans that dispatch on these workloads.
-    pub fn guided(self, core: &Core, trips: &[Trip]) -> Self {
+    /// Lets the core's cycle table guide the search for patterns.
+    pub fn guided(self, core: &Core) -> Self {
         let costs = sim::timing::reciprocal_throughputs(core).map(OperationCosts::from_table).unwrap_or_default();
-        Self { hints: Hints { costs, crossovers: trips.iter().flat_map(edges).unique().collect() }, ..self }
+        Self { costs, ..self }
     }
 
     /// The function's innermost loops in source order. If all of them are gone before the vectorizer runs, as when

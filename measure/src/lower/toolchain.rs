@@ -149,7 +149,7 @@ impl Lowering {
             _ => plan.predicated(),
         };
         Ok(Made::Built(
-            Box::new(Build { plan, same_code: Vec::new(), predicated, code, twin, resembles, only_at: None }),
+            Box::new(Build { plan, same_code: Vec::new(), predicated, code, twin, resembles, only_for: Vec::new() }),
             None,
         ))
     }

@@ -14,7 +14,7 @@ use llvm::passes::clone_module;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use std::cell::OnceCell;
-use vectorizer::graph::{self, Description, Hints};
+use vectorizer::graph::{self, Description, Dispatch, OperationCosts};
 use vectorizer::{Candidates, Location, Loop, Pipeline, Plan};
 
 pub struct Unit<'ctx> {
@@ -38,8 +38,6 @@ pub struct Unit<'ctx> {
 #[derive(Default, Serialize, Deserialize)]
 pub struct Offer {
     pub plans: Vec<Plan>,
-    /// Further plans, for the crossovers that were hinted at.
-    pub dispatches: Vec<Plan>,
     /// Why the plan graph does not accept the loop.
     pub refusal: Option<String>,
 }
@@ -123,22 +121,29 @@ impl<'ctx> Unit<'ctx> {
         })
     }
 
-    pub fn candidates(&mut self, Subject { symbol, site }: &Subject, hints: &Hints) -> Result<Offer, Error> {
+    pub fn candidates(&mut self, Subject { symbol, site }: &Subject, costs: &OperationCosts) -> Result<Offer, Error> {
         let module = self.fresh(symbol)?;
         let loops = self.pipeline.loops(function(&module, symbol)?);
         let mut offer = Offer { plans: vec![Plan::Scalar, Plan::Slp, Plan::Llvm], ..Offer::default() };
-        let for_any_trip = Hints { crossovers: Vec::new(), ..hints.clone() };
         for target in site.copies.iter().map(|&index| &loops[index]) {
-            let Candidates { plans, refusal } = vectorizer::candidates(target, &for_any_trip);
+            let Candidates { plans, refusal } = vectorizer::candidates(target, costs);
             offer.plans.extend(plans);
             offer.refusal = refusal;
-            if !hints.crossovers.is_empty() {
-                offer.dispatches.extend(vectorizer::candidates(target, hints).plans);
-            }
         }
         offer.plans = offer.plans.into_iter().unique().collect();
-        offer.dispatches = offer.dispatches.into_iter().unique().filter(|plan| !offer.plans.contains(plan)).collect();
         Ok(offer)
+    }
+
+    pub fn dispatching(
+        &mut self,
+        subject: &Subject,
+        costs: &OperationCosts,
+        dispatches: &[Dispatch],
+    ) -> Result<Vec<Plan>, Error> {
+        let module = self.fresh(&subject.symbol)?;
+        let loops = self.pipeline.loops(function(&module, &subject.symbol)?);
+        let plans = subject.site.copies.iter().flat_map(|&index| graph::dispatching(&loops[index], costs, dispatches));
+        Ok(plans.flatten().unique().map(Plan::Own).collect())
     }
 
     /// The plan graph as text, and the rules that fired.
@@ -197,7 +202,7 @@ impl<'ctx> Unit<'ctx> {
         };
         let predicated = resembles.as_ref().unwrap_or(&plan).predicated();
         Ok(Made::Built(
-            Box::new(Build { plan, same_code: Vec::new(), predicated, code, twin, resembles, only_at: None }),
+            Box::new(Build { plan, same_code: Vec::new(), predicated, code, twin, resembles, only_for: Vec::new() }),
             note,
         ))
     }

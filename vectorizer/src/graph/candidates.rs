@@ -10,42 +10,37 @@ use super::schedule;
 use super::target::{Isa, OperationCosts, Target};
 use crate::{Loop, Width};
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
 
 /// A step of more register operations than this gains less from its length than it loses in the front end.
 const LONGEST_STEP: u32 = 320;
 
-/// What the caller knows of the core and the workload.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Hints {
-    pub costs: OperationCosts,
-    /// Trip counts up to which another plan is best than above them, or at which the workload has an edge. Each adds
-    /// plans that dispatch there.
-    pub crossovers: Vec<u32>,
+/// Lists plans that the loop allows at any trip count, or says why it is not accepted. `costs` guides the search for
+/// patterns. Changes nothing but the form of the function's loops.
+pub fn candidates(site: &Loop, costs: &OperationCosts) -> Result<Vec<Plan>, String> {
+    offer(site, costs, |menu, rank| if rank == 0 { menu.full() } else { menu.short() })
 }
 
-/// Lists plans that the loop allows, or says why it is not accepted. Changes nothing but the form of the function's
-/// loops.
-pub fn candidates(site: &Loop, hints: &Hints) -> Result<Vec<Plan>, String> {
+/// Lists the plan that suits long trips, with each of these dispatches that it allows.
+pub fn dispatching(site: &Loop, costs: &OperationCosts, dispatches: &[Dispatch]) -> Result<Vec<Plan>, String> {
+    offer(site, costs, |menu, rank| if rank == 0 { menu.dispatching(dispatches) } else { Vec::new() })
+}
+
+/// `choose` gets each form of the body with its rank, for fixed vectors and then for scalable ones.
+fn offer(site: &Loop, costs: &OperationCosts, choose: impl Fn(&Menu, usize) -> Vec<Plan>) -> Result<Vec<Plan>, String> {
     unsafe { site.analyses.canonicalize_loops(site.function) };
-    let mut plans = for_target(site, &Target::of(site, false)?, hints)?;
-    if let Ok(target) = Target::of(site, true) {
-        plans.extend(for_target(site, &target, hints).unwrap_or_default());
-    }
-    Ok(plans)
-}
-
-fn for_target(site: &Loop, target: &Target, hints: &Hints) -> Result<Vec<Plan>, String> {
-    let mut body = Body::read(site, target, &Decisions::default())?;
-    let variants = Grammar::of(target).search(&mut body.graph, &body.roots, &hints.costs);
-    let mut plans = Vec::new();
-    for (rank, Variant { roots, families, .. }) in variants.into_iter().enumerate() {
-        let menu = Menu::new(&body, &roots, target);
-        let offered = if rank == 0 { menu.full(&hints.crossovers) } else { menu.short() };
-        let named = offered.into_iter().map(|plan| Plan { rewrites: families.clone(), ..plan });
-        plans.extend(named.filter(|plan| menu.allows(plan)));
-    }
-    Ok(plans.into_iter().unique().collect())
+    let for_target = |scalable| {
+        let target = Target::of(site, scalable)?;
+        let mut body = Body::read(site, &target, &Decisions::default())?;
+        let variants = Grammar::of(&target).search(&mut body.graph, &body.roots, costs);
+        let mut plans = Vec::new();
+        for (rank, Variant { roots, families, .. }) in variants.into_iter().enumerate() {
+            let menu = Menu::new(&body, &roots, &target);
+            let allowed = choose(&menu, rank).into_iter().unique().filter(|plan| menu.allows(plan));
+            plans.extend(allowed.map(|plan| Plan { rewrites: families.clone(), ..plan }));
+        }
+        Ok::<_, String>(plans)
+    };
+    Ok([for_target(false)?, for_target(true).unwrap_or_default()].concat())
 }
 
 /// The schedules that suit one form of a loop's body.
@@ -107,6 +102,11 @@ impl<'a> Menu<'a> {
         Plan { dispatch: limit.map(Dispatch::Masked), ..Plan::new(width, interleave, Ending::MaskedEpilogue) }
     }
 
+    /// Full vectors with the cheapest ending.
+    fn main(&self, interleave: u32) -> Plan {
+        if self.masks { self.masked(self.full, interleave, None) } else { self.unmasked(self.full, interleave) }
+    }
+
     /// For a form that the cycle table does not think the best.
     fn short(&self) -> Vec<Plan> {
         match self.target.isa {
@@ -116,10 +116,10 @@ impl<'a> Menu<'a> {
         }
     }
 
-    fn full(&self, crossovers: &[u32]) -> Vec<Plan> {
+    fn full(&self) -> Vec<Plan> {
         let (full, lean) = (self.full, self.lean);
         let folded = |width, interleave| Plan::new(width, interleave, Ending::Folded);
-        let main = if self.masks { self.masked(full, 2, None) } else { self.unmasked(full, 2) };
+        let main = self.main(2);
         let mut plans = vec![main.clone(), Plan { jam: 2, ..main.clone() }, Plan { jam: 4, ..main.clone() }];
         if self.masks {
             plans.extend([self.masked(full, 1, None), self.masked(full, 4, None), folded(full, 1), folded(full, 2)]);
@@ -138,13 +138,15 @@ impl<'a> Menu<'a> {
         } else if self.masks && !full.scalable {
             plans.push(self.unmasked(full, 2));
         }
-        plans.push(Plan { aligned: true, ..main.clone() });
-        for &limit in crossovers.iter().filter(|limit| (1..=MOST_DISPATCH).contains(limit)) {
-            let long = Plan { interleave: 4, ..main.clone() };
-            let long = if self.allows(&long) { long } else { main.clone() };
-            plans.extend(self.masks.then(|| Plan { dispatch: Some(Dispatch::Masked(limit)), ..long.clone() }));
-            plans.extend((limit < 2 * full.lanes).then_some(Plan { dispatch: Some(Dispatch::Scalar(limit)), ..long }));
-        }
+        plans.push(Plan { aligned: true, ..main });
         plans
+    }
+
+    fn dispatching(&self, dispatches: &[Dispatch]) -> Vec<Plan> {
+        let long = Some(self.main(4)).filter(|long| self.allows(long)).unwrap_or(self.main(2));
+        let is_of_use = |dispatch: &&Dispatch| {
+            (1..=MOST_DISPATCH).contains(&dispatch.limit()) && (self.masks || matches!(dispatch, Dispatch::Scalar(_)))
+        };
+        dispatches.iter().filter(is_of_use).map(|&it| Plan { dispatch: Some(it), ..long.clone() }).collect()
     }
 }

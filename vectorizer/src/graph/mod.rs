@@ -13,7 +13,7 @@ mod read;
 mod schedule;
 mod target;
 
-pub use candidates::{Hints, candidates};
+pub use candidates::{candidates, dispatching};
 pub use patterns::{rule_names, rule_texts};
 pub use plan::{Dispatch, Ending, Plan};
 pub use target::OperationCosts;

@@ -2,6 +2,7 @@
 
 use super::patterns;
 use crate::Width;
+use serde::{Deserialize, Serialize};
 use std::{fmt, str::FromStr};
 
 /// The word that tells these plans from LLVM's.
@@ -38,7 +39,7 @@ pub enum Ending {
 }
 
 /// What runs a trip count up to a limit, in place of the plan's loops.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Dispatch {
     /// Masked vectors in a straight line.
     Masked(u32),
@@ -52,6 +53,13 @@ const ENDINGS: [(Ending, &str); 5] = [
     (Ending::MaskedEpilogue, "maskedepilogue"),
     (Ending::Folded, "folded"),
 ];
+
+impl Dispatch {
+    pub fn limit(self) -> u32 {
+        let (Self::Masked(limit) | Self::Scalar(limit)) = self;
+        limit
+    }
+}
 
 impl Plan {
     pub fn new(width: Width, interleave: u32, ending: Ending) -> Self {
@@ -72,7 +80,7 @@ impl Plan {
     /// The trip counts around which the plan takes another path, where a scalable vector has `vscale` times 128 bits.
     pub fn steps(&self, vscale: u32) -> Vec<u64> {
         let lanes = self.width.lanes * if self.width.scalable { vscale } else { 1 };
-        let limit = self.dispatch.map(|(Dispatch::Masked(limit) | Dispatch::Scalar(limit))| limit);
+        let limit = self.dispatch.map(Dispatch::limit);
         let narrowest = matches!(self.ending, Ending::VectorEpilogue | Ending::Overlap).then_some((lanes / 4).max(2));
         let mut steps: Vec<_> = [lanes * self.interleave, lanes].into_iter().chain(narrowest).chain(limit).collect();
         steps.dedup();

@@ -7,7 +7,7 @@ use inkwell::context::Context;
 use inkwell::module::Module;
 use inkwell::values::AsValueRef;
 use itertools::Itertools;
-use lanecost_vectorizer::graph::{self, Description, Hints, Plan};
+use lanecost_vectorizer::graph::{self, Description, Dispatch, OperationCosts, Plan};
 use lanecost_vectorizer::{Loop, Pipeline, Width};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -174,7 +174,9 @@ impl<'a> Bench<'a> {
     /// The plans that are offered for a case, if it is accepted.
     fn offered(&mut self, case: &Case) -> Option<Vec<Plan>> {
         let (_module, site) = self.copy(case);
-        let offered = graph::candidates(&site, &Hints { crossovers: vec![7], ..Hints::default() });
+        let (costs, dispatches) = (OperationCosts::default(), [Dispatch::Masked(7), Dispatch::Scalar(7)]);
+        let offered = graph::dispatching(&site, &costs, &dispatches)
+            .and_then(|dispatching| Ok([dispatching, graph::candidates(&site, &costs)?].concat()));
         let is_right = match (&offered, case.get("refused")) {
             (Ok(_), expected) => expected.is_none(),
             (Err(reason), _) if self.target.name == "neon32" && reason.contains("denormals") => true,

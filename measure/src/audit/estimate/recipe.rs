@@ -57,7 +57,7 @@ impl Recipe {
         let program = Program::load(&compiler, &request.source, request.function.as_deref())?;
         let mut recipes = Vec::new();
         for function in &program.functions {
-            let lowering = Lowering::new(&compiler, &request.source, &program.bitcode(function)?)?.guided(core, &[]);
+            let lowering = Lowering::new(&compiler, &request.source, &program.bitcode(function)?)?.guided(core);
             for site in lowering.sites(&function.symbol)? {
                 if request.loop_location.as_ref().is_none_or(|wanted| site.matches(wanted)) {
                     let recipe = Self::new(core, &lowering, function, &site);

@@ -1,0 +1,104 @@
+//! The plans that dispatch on trip count for a workload.
+//!
+//! A range gets a plan whose short path takes all of its calls, since a branch that splits them would be mispredicted.
+//! A mix gets plans that dispatch at the measured crossover.
+
+use super::{Contest, Job, Target};
+use crate::harness::{Bench, Workload};
+use crate::lower::Build;
+use crate::trip::Shape;
+use crate::{Error, Trip, cost};
+use itertools::Itertools;
+use rayon::prelude::*;
+use vectorizer::Plan;
+use vectorizer::graph::{self, Dispatch};
+
+/// The limits that are tried. Each is timed on the counts that it adds to the one before it.
+const LIMITS: [u32; 9] = [1, 2, 4, 8, 16, 32, 64, 128, 256];
+
+/// Each plan with the workload that it is for.
+pub fn plans(job: &Job, target: &Target) -> Result<Vec<(Plan, Trip)>, Error> {
+    let trips = if job.request.trips.is_empty() { &Trip::sweep() } else { &job.request.trips };
+    let varying = trips.iter().filter(|trip| trip.fixed().is_none() && job.compiler.toolchain.is_none()).collect_vec();
+    let has_mix = varying.iter().any(|trip| matches!(trip.shape(), Shape::Mix(_)));
+    let crossovers = if has_mix { crossovers(job, target)? } else { Vec::new() };
+    let wanted =
+        varying.into_iter().flat_map(|trip| dispatches(trip, &crossovers).into_iter().map(move |it| (it, trip)));
+    let wanted = wanted.collect_vec();
+    if wanted.is_empty() {
+        return Ok(Vec::new());
+    }
+    let plans = dispatching(target, wanted.iter().map(|&(dispatch, _)| dispatch).unique().collect())?;
+    let pairs =
+        plans.iter().cartesian_product(&wanted).filter(|(plan, (dispatch, _))| plan.dispatch == Some(*dispatch));
+    Ok(pairs.map(|(plan, &(_, trip))| (Plan::Own(plan.clone()), trip.clone())).collect())
+}
+
+fn dispatching(target: &Target, dispatches: Vec<Dispatch>) -> Result<Vec<graph::Plan>, Error> {
+    let plans = target.lowering.dispatching(&target.subject.function.symbol, &target.site, dispatches)?;
+    Ok(plans.into_iter().filter_map(|plan| if let Plan::Own(own) = plan { Some(own) } else { None }).collect())
+}
+
+fn dispatches(trip: &Trip, crossovers: &[Dispatch]) -> Vec<Dispatch> {
+    let Shape::Mix(mix) = trip.shape() else { return vec![Dispatch::Masked(trip.largest() as u32)] };
+    let for_crossover = |&crossover: &Dispatch| {
+        let last_short = mix.iter().map(|&(count, _)| count as u32).rfind(|&count| count <= crossover.limit())?;
+        // A masked path pays for every lane up to its limit, so one that stops at the mix's own count may be faster.
+        let fitted = matches!(crossover, Dispatch::Masked(_)).then_some(Dispatch::Masked(last_short));
+        Some(fitted.into_iter().chain([crossover]))
+    };
+    crossovers.iter().filter_map(for_crossover).flatten().collect()
+}
+
+/// For each long plan and each kind of short path, the greatest limit at which the short path is the faster.
+fn crossovers(job: &Job, target: &Target) -> Result<Vec<Dispatch>, Error> {
+    let kinds = [Dispatch::Scalar, Dispatch::Masked];
+    let rungs = dispatching(target, kinds.iter().cartesian_product(LIMITS).map(|(kind, it)| kind(it)).collect())?;
+    let sides = |rung: &graph::Plan| {
+        let short = if let Some(Dispatch::Masked(_)) = rung.dispatch { Plan::Own(rung.clone()) } else { Plan::Scalar };
+        [short, Plan::Own(graph::Plan { dispatch: None, ..rung.clone() })]
+    };
+    if rungs.is_empty() {
+        return Ok(Vec::new());
+    }
+    let contest = Contest::new(job, target, &rungs.iter().flat_map(sides).unique().collect_vec())?;
+    let trips: Vec<Trip> = LIMITS.iter().map(|limit| format!("{}..{limit}", limit / 2 + 1).parse()).try_collect()?;
+    let workloads = LIMITS.into_iter().zip(contest.kernel.workloads(&trips)?).collect_vec();
+    let wins = |rung: &&graph::Plan| {
+        let workload = workloads.iter().find(|(limit, _)| Some(*limit) == rung.dispatch.map(Dispatch::limit));
+        let Some((_, Ok(workload))) = workload else { return false };
+        let [short, long] = sides(rung).map(|plan| cycles(&contest, &plan, workload));
+        short.zip(long).is_some_and(|(short, long)| short < long)
+    };
+    let ladders = rungs.iter().into_group_map_by(|rung| (sides(rung)[1].clone(), sides(rung)[0] == Plan::Scalar));
+    let highest = |ladder: Vec<&graph::Plan>| ladder.into_iter().rfind(wins)?.dispatch;
+    let found: Vec<_> = ladders.into_values().collect_vec().into_par_iter().filter_map(highest).collect();
+    Ok(found.into_iter().sorted().dedup().collect())
+}
+
+/// Nothing for a plan that could not be built or run. None is verified here, since only its limit is kept.
+fn cycles(contest: &Contest, plan: &Plan, workload: &Workload) -> Option<f64> {
+    let name = plan.to_string();
+    let is_plan = |build: &Build| build.plan == *plan || build.same_code.contains(&name);
+    let entrant = contest.entrants.iter().find(|entrant| entrant.build.as_ref().is_some_and(is_plan))?;
+    let mut bench = Bench::new(&contest.kernel, entrant.version.as_ref().ok()?, workload).ok()?;
+    let trip = contest.trip_run_for(workload).ok()?;
+    let cost =
+        cost::measure(&contest.job.core, &trip, workload.copies(), |counts, observer| bench.run(counts, observer));
+    Some(cost.ok()?.cycles)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use Dispatch::{Masked, Scalar};
+
+    #[test]
+    fn a_mix_dispatches_at_each_crossover_that_some_call_stays_below() {
+        let of = |trip: &str| dispatches(&trip.parse().unwrap(), &[Masked(64), Scalar(4)]);
+        assert_eq!(of("7:90,1000:10"), [Masked(7), Masked(64)]);
+        assert_eq!(of("3:1,40:1,65:1"), [Masked(40), Masked(64), Scalar(4)]);
+        assert_eq!(of("100:1,1000:1"), []);
+        assert_eq!(of("1..48"), [Masked(48)]);
+    }
+}
