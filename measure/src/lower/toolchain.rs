@@ -44,18 +44,20 @@ pub fn flags_for(plan: &Plan) -> Option<Vec<String>> {
     }
 }
 
+/// The place and text of each remark.
+fn placed_remarks(diagnostics: &str) -> Vec<(&str, &str)> {
+    let remarks = diagnostics.lines().chain([""]).tuple_windows().filter_map(|(line, next)| {
+        let (place, text) = line.split_once(": remark: ")?;
+        // Where clang cannot open the file, it gives the true place in a note, both before and after the remark.
+        let note = next.strip_prefix(place).and_then(|note| note.split_once("the original source location for "));
+        Some((note.map_or(place, |(_, place)| place), text))
+    });
+    remarks.collect()
+}
+
 /// The remarks on one loop. Each loop's run of them ends in a verdict, which alone is placed at the loop's start.
 fn remarks_on(site: &Site, diagnostics: &str) -> Remarks {
-    let mut remarks: Vec<(&str, &str)> = Vec::new();
-    for line in diagnostics.lines() {
-        remarks.extend(line.split_once(": remark: "));
-        // Where clang cannot open the file that a line marker names, it gives the true place in a note.
-        if let (Some((_, place)), Some(last)) =
-            (line.split_once("the original source location for "), remarks.last_mut())
-        {
-            last.0 = place;
-        }
-    }
+    let remarks = placed_remarks(diagnostics);
     let is_here =
         |place: &str| site.start.is_none() || place.rsplit_once(':').is_some_and(|(line, _)| site.matches(line));
     let runs = remarks.split_inclusive(|(_, text)| {
@@ -176,4 +178,14 @@ fn masks_its_tail(ir: &[u8], symbol: &str) -> bool {
     let is_start = |line: &str| line.starts_with("define ") && line.contains(&format!("@{symbol}("));
     let body = ir.lines().skip_while(|line| !is_start(line)).take_while(|line| *line != "}").join("\n");
     body.contains("@llvm.get.active.lane.mask") || (body.contains("icmp ule <") && body.contains("@llvm.masked."))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_remark_does_not_take_the_next_loops_place() {
+        let note = |place| format!("t/a.c:1:6: note: could not determine the original source location for {place}\n");
+        let said = ["a.c:2:3", "a.c:4:3"].map(|place| format!("{0}t/a.c:1:6: remark: done\n{0}", note(place))).concat();
+        assert_eq!(super::placed_remarks(&said), [("a.c:2:3", "done"), ("a.c:4:3", "done")]);
+    }
 }
