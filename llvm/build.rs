@@ -5,6 +5,7 @@ const PREFIX: &str = "LLVM_SYS_221_PREFIX";
 const ADVICE: &str = "On Debian or Ubuntu, run `apt-get install llvm-22-dev libclang-22-dev clang-22 lld-22`. \
                       Elsewhere, install LLVM 22 with its headers and shared library, and set LLVM_SYS_221_PREFIX \
                       to the folder that holds bin/llvm-config.";
+const COMPONENTS: [&str; 8] = ["executionengine", "x86", "arm", "aarch64", "passes", "irreader", "bitwriter", "linker"];
 
 fn main() {
     println!("cargo:rerun-if-changed=cpp");
@@ -53,6 +54,10 @@ fn build(config: &Path) -> Result<(), String> {
     for library in answer("--libs")?.split_whitespace() {
         println!("cargo:rustc-link-lib=dylib={}", library.trim_start_matches("-l"));
     }
+    // Where LLVM was built without them, the binary uses the shared library too.
+    let archives = ask(config, &[&["--link-static", "--libs"], &COMPONENTS[..]].concat()).unwrap_or_default();
+    println!("cargo::metadata=archives={}", archives.replace("-lLLVM", "LLVM"));
+    println!("cargo:rustc-env=LANECOST_LLVM_VERSION={}", answer("--version")?);
     println!("cargo:rustc-env=LANECOST_LLVM_BINDIR={}", answer("--bindir")?);
     Ok(())
 }

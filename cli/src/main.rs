@@ -15,6 +15,10 @@ const EXAMPLES: &str = "Examples:
 
 Exit codes: 0 answered, 1 failed, 2 wrong usage, 3 a regression past a threshold.";
 
+/// It takes the place of `malloc` too, where LLVM spends a tenth of its time.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Tells a loop vectorizer what its plans really cost.
 #[derive(Parser)]
 #[command(name = "lanecost", version, max_term_width = 110, after_help = EXAMPLES)]

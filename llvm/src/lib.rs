@@ -11,6 +11,9 @@ use std::sync::Once;
 /// The folder that holds the tools (clang, ld.lld) of the LLVM that this crate links.
 pub const TOOLS: &str = env!("LANECOST_LLVM_BINDIR");
 
+/// Such as `22.1.8`.
+pub const VERSION: &str = env!("LANECOST_LLVM_VERSION");
+
 /// Registers the x86, Arm and AArch64 back ends. Later calls do nothing.
 pub fn initialize() {
     static ONCE: Once = Once::new();

@@ -33,14 +33,30 @@ fn name<'a>(entry: LLVMValueRef) -> &'a str {
 impl Hints {
     /// The hints on the branch that closes a loop.
     pub fn on(branch: LLVMValueRef) -> Self {
-        let node = unsafe { LLVMGetMetadata(branch, ir::metadata_kind(branch, "llvm.loop")) };
+        let node = Self::node_on(branch);
         let entries = if node.is_null() { Vec::new() } else { ir::operands(node).skip(1).collect() };
         Self { context: ir::context(branch), entries: entries.into_iter().filter(|entry| !entry.is_null()).collect() }
     }
 
+    /// Null if it has none.
+    pub fn node_on(branch: LLVMValueRef) -> LLVMValueRef {
+        unsafe { LLVMGetMetadata(branch, ir::metadata_kind(branch, "llvm.loop")) }
+    }
+
     pub fn attach(&self, branch: LLVMValueRef) {
+        self.attach_to_all(&[branch]);
+    }
+
+    pub fn attach_to_all(&self, branches: &[LLVMValueRef]) {
         let entries = self.entries.iter().map(|&entry| unsafe { LLVMValueAsMetadata(entry) });
-        ir::set_metadata(branch, "llvm.loop", ir::distinct_node(self.context, entries));
+        let node = ir::distinct_node(self.context, entries);
+        branches.iter().for_each(|&branch| ir::set_metadata(branch, "llvm.loop", node));
+    }
+
+    /// Whether a pragma, or an earlier vectorizer, has said how to compile the loop.
+    pub fn has_pragma(&self) -> bool {
+        let others = ["unroll.count", "unroll.disable", "unroll.enable", "unroll.full", "distribute.enable"];
+        self.names().any(|hint| steers_vectorizer(hint) || others.contains(&hint))
     }
 
     /// Where the loop starts in the source.

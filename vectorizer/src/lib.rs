@@ -67,6 +67,7 @@ mod loops;
 mod pipeline;
 mod plan;
 pub mod plugin;
+mod pragma;
 mod remarks;
 
 pub use apply::apply;
@@ -76,4 +77,5 @@ pub use kernel::{DEFAULT_TRIP, Kernel};
 pub use loops::{Location, Loop};
 pub use pipeline::{Options, Pipeline};
 pub use plan::{Memory, Plan, Reduction, Shape, Tail, Width};
+pub use pragma::Pragma;
 pub use remarks::Remarks;

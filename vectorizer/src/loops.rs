@@ -1,6 +1,6 @@
 //! Innermost loops, and what a plan needs to know of them.
 
-use crate::hints::{self, Hints};
+use crate::hints::Hints;
 use crate::ir;
 use llvm::passes::Analyses;
 use llvm_sys::debuginfo::*;
@@ -35,7 +35,7 @@ impl Location {
         self.file.starts_with("/rustc/") || (self.file.starts_with("/usr/") && self.file.contains("/include/"))
     }
 
-    fn of(location: LLVMMetadataRef) -> Self {
+    pub(crate) fn of(location: LLVMMetadataRef) -> Self {
         let mut size = 0;
         unsafe {
             let name = LLVMDIFileGetFilename(LLVMDIScopeGetFile(LLVMDILocationGetScope(location)), &mut size);
@@ -76,17 +76,24 @@ impl Loop {
 
     /// Whether a pragma, or an earlier vectorizer, has said how to compile the loop.
     pub fn is_steered(&self) -> bool {
-        let is_pragma = |hint: &str| {
-            ["unroll.count", "unroll.disable", "unroll.enable", "unroll.full", "distribute.enable"].contains(&hint)
-        };
-        self.hints().names().any(|hint| hints::steers_vectorizer(hint) || is_pragma(hint))
+        self.hints().has_pragma()
     }
 
     /// Clang takes a pragma that forces vectorization as leave to reorder a floating-point recurrence.
     pub(crate) fn pragma_allows_reordering(&self) -> bool {
         let hints = self.hints();
         let forces = hints.number("vectorize.enable") == Some(1) || hints.number("vectorize.width") > Some(1);
-        forces && self.recurrences().any(|phi| ir::fast_math_flags(phi).is_some())
+        forces && self.carries_floats()
+    }
+
+    /// Whether no iteration hands anything but inductions to the next.
+    pub fn is_elementwise(&self) -> bool {
+        self.recurrences().next().is_none()
+    }
+
+    /// Whether one iteration hands a floating-point value to the next.
+    pub fn carries_floats(&self) -> bool {
+        self.recurrences().any(|phi| ir::fast_math_flags(phi).is_some())
     }
 
     /// The header comes first.

@@ -230,6 +230,27 @@ void repeat(void) {
 }
 
 #[test]
+fn a_long_call_on_repeating_data_costs_what_short_ones_foretell() {
+    let source = "void halve(unsigned char *restrict out, const unsigned char *in, int n) {
+for (int i = 0; i < n; i++) out[i] = in[2 * i] / 2;
+}";
+    let sandbox = with(&[("k.c", source), ("late.c", &source.replace("/ 2", "/ 2 + (i == 299000)"))]);
+    let trips = "--trip 100000 --trip 300000";
+    let report = compare(&sandbox, &format!("k.c --plan llvm --candidate late=late.c {trips}"));
+    let ratio = instructions(&report, "300000") / instructions(&report, "100000");
+    assert!((2.999..3.001).contains(&ratio), "{ratio}");
+    assert!(row(&report, "llvm", "300000").verified);
+    assert_says(row(&report, "late", "300000").problem.clone().unwrap(), &["`out[299000]`"]);
+}
+
+#[test]
+fn a_call_that_is_on_course_to_pass_the_limit_is_refused() {
+    let source = "void slow(int n) { for (int i = 0; i < n; i++) __asm__ volatile(\".rept 400; nop; .endr\"); }";
+    let refusal = run(&with(&[("k.c", source)]), "k.c --trip 100000000").failure(1);
+    assert_says(refusal, &["limit of 10000000000 instructions"]);
+}
+
+#[test]
 fn a_fixed_loop_in_a_call_that_grows_is_not_taken_for_constant() {
     let source = "void filter(int *state, const int *in, int taps, int n) {
 for (int i = 0; i < n; i++) state[taps + i] = in[i] * 3;

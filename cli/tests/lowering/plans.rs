@@ -239,6 +239,31 @@ fn a_pragma_is_given_only_if_it_makes_the_same_code() {
 }
 
 #[test]
+fn clang_makes_the_plans_code_from_its_pragma() {
+    let source = "void f(int *restrict x, const int *y, int n) {\n  int i = 0;\nPRAGMA\n  while (i < n) { \
+                  if (y[i] < 0) { x[i++] = 3; continue; } x[i] = y[i] * 5; i++; }\n}";
+    let mut given = 0;
+    for (core, plans) in [
+        ("znver4", &["slp", "vf8-ic2-scalarepilogue", "vf16-ic1-folded", "vf1-ic4-scalarepilogue"][..]),
+        ("neoverse-v2", &["vfx4-ic1-folded", "vf4-ic2-scalarepilogue"]),
+        ("cortex-m55", &["vf4-ic1-folded"]),
+    ] {
+        let file = File::new(core, "k.c", &source.replace("PRAGMA", ""), &[]);
+        for build in file.build("f", plans).plans {
+            let Some(pragma) = file.lowering.pragma("f", &file.site("f"), &build) else { continue };
+            let steered = Source { name: "k.c".into(), text: source.replace("PRAGMA", &pragma) };
+            let object = file.compiler.compile(&steered, &["-c", "-falign-functions=64"]).unwrap();
+            let expected = machine_code(&build.code.object, &build.code.symbol);
+            assert_eq!(machine_code(&object, "f"), expected, "{core} {}", build.plan);
+            given += 1;
+        }
+    }
+    assert!(given >= 5, "{given}");
+    let steered = File::new("znver4", "k.c", &source.replace("PRAGMA", "#pragma clang loop unroll(disable)"), &[]);
+    assert_eq!(steered.lowering.pragma("f", &steered.site("f"), &steered.build("f", &["slp"]).plans[1]), None);
+}
+
+#[test]
 fn a_crash_in_llvm_is_an_error_and_the_next_job_runs() {
     let unselectable = "target triple = \"x86_64-unknown-linux-gnu\"
 declare i32 @llvm.aarch64.crc32b(i32, i32)

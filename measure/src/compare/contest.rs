@@ -2,8 +2,8 @@
 
 use super::{Job, Target};
 use crate::Error;
-use crate::harness::{Kernel, Version};
-use crate::lower::{Build, Builds, Wanted};
+use crate::harness::{Kernel, Linker, Version};
+use crate::lower::{Build, Builds, Site, Wanted};
 use crate::report::Rejection;
 use itertools::Itertools;
 use vectorizer::Plan;
@@ -24,26 +24,30 @@ pub struct Contest<'a> {
     pub entrants: Vec<Entrant>,
     pub rejected: Vec<Rejection>,
     pub notes: Vec<String>,
+    pub(super) twins: bool,
 }
 
 impl<'a> Contest<'a> {
-    /// Without any plans, it has every plan that is worth measuring.
-    pub fn new(job: &'a Job, target: &'a Target, plans: &[Plan]) -> Result<Self, Error> {
+    /// Without any plans, it has every plan that is worth measuring. Without twins, a plan that fuses otherwise than
+    /// `scalar` fails verification.
+    pub fn new(job: &'a Job, target: &'a Target, plans: &[Plan], twins: bool) -> Result<Self, Error> {
         let Target { subject, lowering, site, .. } = target;
         let function = &subject.function;
         let extras = if plans.is_empty() { super::dispatch::plans(job, target)? } else { Vec::new() };
-        let Builds { plans, support, rejected, notes } =
-            lowering.build(&function.symbol, site, &Wanted { plans: plans.into(), extras, twins: true })?;
+        let build = || lowering.build(&function.symbol, site, &Wanted { plans: plans.into(), extras, twins });
+        let (builds, ()) = rayon::join(build, || subject.prepare());
+        let Builds { plans, support, rejected, notes } = builds?;
         let codes =
             plans.iter().flat_map(|build| build.twin.iter().chain([&build.code])).unique_by(|code| &code.symbol);
         let own_objects = support.as_deref().into_iter().chain(codes.map(|code| &*code.object)).collect_vec();
-        let mut entrants = plans.iter().map(|build| entrant(build, job.core.target.vector_bits)).collect_vec();
+        let mut entrants = plans.iter().map(|build| entrant(build, site, job.core.target.vector_bits)).collect_vec();
         let own_versions = entrants.iter().flat_map(|entrant| entrant.version.clone()).collect_vec();
 
         let link = |candidates: &[&(Vec<u8>, Version)]| {
             let objects = own_objects.iter().copied().chain(candidates.iter().map(|(object, _)| &**object));
             let versions = own_versions.iter().chain(candidates.iter().map(|(_, version)| version)).cloned();
             Kernel::new(
+                job.linkers.take().map_or_else(Linker::start, Ok)?,
                 job.request,
                 subject,
                 &site.location,
@@ -86,12 +90,12 @@ impl<'a> Contest<'a> {
         for (name, candidate) in names.into_iter().zip(candidates) {
             entrants.push(Entrant { name, build: None, version: candidate.map(|(_, version)| version) });
         }
-        Ok(Self { job, target, kernel, entrants, rejected, notes })
+        Ok(Self { job, target, kernel, entrants, rejected, notes, twins })
     }
 }
 
-fn entrant(build: &Build, vector_bits: u32) -> Entrant {
+fn entrant(build: &Build, site: &Site, vector_bits: u32) -> Entrant {
     let (symbol, twin) = (build.code.symbol.clone(), build.twin.as_ref().map(|twin| twin.symbol.clone()));
-    let version = Version { symbol, twin, steps: Some(build.steps(vector_bits)) };
+    let version = Version { symbol, twin, steps: Some(build.steps(vector_bits)), is_elementwise: site.is_elementwise };
     Entrant { name: build.plan.to_string(), build: Some(build.clone()), version: Ok(version) }
 }

@@ -61,7 +61,7 @@ fn crossovers(job: &Job, target: &Target) -> Result<Vec<Dispatch>, Error> {
     if rungs.is_empty() {
         return Ok(Vec::new());
     }
-    let contest = Contest::new(job, target, &rungs.iter().flat_map(sides).unique().collect_vec())?;
+    let contest = Contest::new(job, target, &rungs.iter().flat_map(sides).unique().collect_vec(), false)?;
     let trips: Vec<Trip> = LIMITS.iter().map(|limit| format!("{}..{limit}", limit / 2 + 1).parse()).try_collect()?;
     let workloads = LIMITS.into_iter().zip(contest.kernel.workloads(&trips)?).collect_vec();
     let wins = |rung: &&graph::Plan| {
@@ -83,9 +83,7 @@ fn cycles(contest: &Contest, plan: &Plan, workload: &Workload) -> Option<f64> {
     let entrant = contest.entrants.iter().find(|entrant| entrant.build.as_ref().is_some_and(is_plan))?;
     let mut bench = Bench::new(&contest.kernel, entrant.version.as_ref().ok()?, workload).ok()?;
     let trip = contest.trip_run_for(workload).ok()?;
-    let cost =
-        cost::measure(&contest.job.core, &trip, workload.copies(), |counts, observer| bench.run(counts, observer));
-    Some(cost.ok()?.cycles)
+    Some(cost::measure(&contest.job.core, &trip, &mut bench).ok()?.cycles)
 }
 
 #[cfg(test)]

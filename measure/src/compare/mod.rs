@@ -6,8 +6,8 @@ mod timing;
 
 pub use contest::{Contest, Entrant};
 
-use crate::harness::{Compiled, Subject};
-use crate::lower::{Lowering, Site};
+use crate::harness::{Compiled, Linker, Spares, Subject};
+use crate::lower::{Lowering, Site, start_workers};
 use crate::report::{CoreSummary, Failure};
 use crate::request::Override;
 use crate::source::profile::trip_counts;
@@ -22,7 +22,10 @@ use vectorizer::Plan;
 
 pub fn compare(request: &Request) -> Result<Report, Error> {
     let job = Job::new(request)?;
-    let (compiler, outcomes) = rayon::join(|| job.compiler.version(), || job.each_loop(timing::measure));
+    // Twins take half as long again to build, and most plans fuse just as `scalar` does.
+    let needs_twins = |site: &Site| site.orders_floats || !request.candidates.is_empty();
+    let (compiler, outcomes) =
+        rayon::join(|| job.program.compiler_version(&job.compiler), || job.each_contest(needs_twins, timing::measure));
     let core = CoreSummary::from(&job.core);
     let mut report = Report { core, compiler: compiler?, ..Report::default() };
     for (function, outcome) in outcomes? {
@@ -51,6 +54,7 @@ pub struct Job<'a> {
     candidates: Vec<Compiled<'a>>,
     /// Serves every function that the source exports.
     shared: OnceLock<Result<Arc<Lowering>, Error>>,
+    linkers: Spares<Linker>,
     /// The mean trip count that the profile saw, by loop.
     profile: Option<BTreeMap<String, u64>>,
 }
@@ -71,7 +75,16 @@ impl<'a> Job<'a> {
         let core = request.resolve_core()?;
         let compiler = Compiler::new(&core.target, request);
         let plans = wanted_plans(request)?;
-        let mut program = Program::load(&compiler, &request.source, request.function.as_deref())?;
+        let linkers = Spares::default();
+        // Other cores would be idle while the front end runs. What fails here fails again where it is needed.
+        let get_ready = || {
+            start_workers(&request.flags);
+            Linker::start().into_iter().for_each(|linker| linkers.give(linker));
+            core.prepare();
+        };
+        let (program, ()) =
+            rayon::join(|| Program::load(&compiler, &request.source, request.function.as_deref()), get_ready);
+        let mut program = program?;
         let only = program.functions.iter().exactly_one().ok();
         let candidates: Vec<_> =
             request.candidates.par_iter().map(|each| Compiled::new(&compiler, each, only)).collect();
@@ -81,15 +94,23 @@ impl<'a> Job<'a> {
         }
         let profile =
             request.profile.as_ref().map(|profile| trip_counts(&compiler, &request.source, profile)).transpose()?;
-        Ok(Self { request, core, compiler, program, plans, candidates, shared: OnceLock::new(), profile })
+        Ok(Self { request, core, compiler, program, plans, candidates, shared: OnceLock::new(), linkers, profile })
     }
 
     /// Builds and links the plans of each loop that was asked for, and hands them to `work`.
     /// It fails only if no loop succeeds.
     pub fn each_loop<T: Send>(&self, work: impl Fn(&Contest) -> Result<T, Error> + Sync) -> Result<Outcomes<T>, Error> {
+        self.each_contest(|_| true, work)
+    }
+
+    fn each_contest<T: Send>(
+        &self,
+        needs_twins: impl Fn(&Site) -> bool + Sync,
+        work: impl Fn(&Contest) -> Result<T, Error> + Sync,
+    ) -> Result<Outcomes<T>, Error> {
         let names = Mutex::new(Names::default());
         let of_target = |target: &Target| {
-            let contest = Contest::new(self, target, &self.plans)?;
+            let contest = Contest::new(self, target, &self.plans, needs_twins(&target.site))?;
             names.lock().expect("no thread panicked").note(&contest);
             if self.is_one_function() {
                 self.check_names(&names.lock().expect("no thread panicked"))?;
@@ -128,9 +149,12 @@ impl<'a> Job<'a> {
 
     fn targets(&self, function: &Function, names: &Mutex<Names>) -> Result<Vec<Target>, Error> {
         let bitcode = self.program.bitcode(function)?;
-        let open = || Ok(Arc::new(Lowering::new(&self.compiler, &self.request.source, &bitcode)?.guided(&self.core)));
+        let open = || {
+            let lowering = Lowering::new(&self.compiler, &self.request.source, &bitcode)?;
+            Ok(Arc::new(if self.plans.is_empty() { lowering.guided(&self.core) } else { lowering }))
+        };
         let lowering = if function.is_exported() { self.shared.get_or_init(open).clone() } else { open() }?;
-        let subject = || Subject::new(&self.compiler, self.request, function, &bitcode).map(Arc::new);
+        let subject = || Subject::new(&self.compiler, &lowering, self.request, function, &bitcode).map(Arc::new);
         let (sites, subject) = rayon::join(|| lowering.sites(&function.symbol), subject);
         let (mut sites, subject) = (sites?, subject?);
         // The optimiser makes copies of outer loops for when the inner ones do not run. No call is timed in those.

@@ -2,7 +2,7 @@
 
 use super::{Contest, Entrant};
 use crate::cost::{self, Cost};
-use crate::harness::{Bench, Version, Workload};
+use crate::harness::{Bench, Room, Spares, Version, Workload};
 use crate::report::{LoopReport, Measurement, PlanReport};
 use crate::{Error, Report, Trip, rank};
 use itertools::Itertools;
@@ -63,35 +63,52 @@ impl Contest<'_> {
         }
     }
 
-    fn costs(&self, version: &Version, workloads: &[Workload]) -> Result<Costs, Error> {
+    fn costs<'w>(
+        &'w self,
+        version: &Version,
+        workloads: &'w [Workload],
+        benches: &Spares<Bench<'w>>,
+    ) -> Result<Costs, Error> {
+        let _room = Room::wait_for(workloads.iter().map(Workload::bytes).max().unwrap_or(0));
         let trips = workloads.iter().map(|workload| workload.trip.clone()).collect_vec();
         if let Some(problem) = self.kernel.verify(version, &trips)? {
             return Ok(Err(problem));
         }
-        let mut bench = Bench::new(&self.kernel, version, &workloads[0])?;
         let mut costs: Vec<Cost> = Vec::new();
-        for (index, workload) in workloads.iter().enumerate() {
-            if index > 0 && self.kernel.constant_trip.is_some() {
-                costs.push(costs[0]);
+        for workload in workloads {
+            if let (Some(&first), Some(_)) = (costs.first(), self.kernel.constant_trip) {
+                costs.push(first);
                 continue;
             }
-            let trip = &self.trip_run_for(workload)?;
-            if index > 0 {
-                bench.switch(workload)?;
-            }
-            costs.push(cost::measure(&self.job.core, trip, workload.copies(), |counts, observer| {
-                bench.run(counts, observer)
-            })?);
+            let mut bench = Bench::reusing(benches, &self.kernel, version, workload)?;
+            costs.push(cost::measure(&self.job.core, &self.trip_run_for(workload)?, &mut bench)?);
+            bench.put_back(benches);
         }
         Ok(Ok(costs))
     }
 
-    /// For each workload, a measurement of each entrant. Equal code is run once.
-    fn results(&self, workloads: &[Workload]) -> Result<Vec<Measurement>, Error> {
+    /// By symbol, so that equal code is run once.
+    fn all_costs(&self, workloads: &[Workload]) -> Result<HashMap<String, Result<Costs, Error>>, Error> {
         let versions = self.entrants.iter().flat_map(|entrant| &entrant.version);
         let versions = versions.unique_by(|version| &version.symbol).collect_vec();
-        let measure = |version: &Version| (version.symbol.clone(), self.costs(version, workloads));
-        let costs: HashMap<_, _> = versions.into_par_iter().with_max_len(1).map(measure).collect();
+        let benches = Spares::default();
+        let measure = |version: &Version| (version.symbol.clone(), self.costs(version, workloads, &benches));
+        let mut costs: HashMap<_, _> = versions.into_par_iter().with_max_len(1).map(measure).collect();
+
+        let builds = self.entrants.iter().flat_map(|entrant| &entrant.build);
+        let failed = builds.filter(|build| matches!(costs[&build.code.symbol], Ok(Err(_))));
+        let failed = failed.map(|build| build.plan.clone()).collect_vec();
+        if !self.twins && !failed.is_empty() {
+            let again = Contest::new(self.job, self.target, &failed, true)?;
+            let outcomes = again.kernel.workloads(&workloads.iter().map(|each| each.trip.clone()).collect_vec())?;
+            costs.extend(again.all_costs(&outcomes.into_iter().collect::<Result<Vec<_>, _>>()?)?);
+        }
+        Ok(costs)
+    }
+
+    /// For each workload, a measurement of each entrant.
+    fn results(&self, workloads: &[Workload]) -> Result<Vec<Measurement>, Error> {
+        let costs = self.all_costs(workloads)?;
         let costs_of = |entrant: &Entrant| entrant.version.clone().and_then(|version| costs[&version.symbol].clone());
         costs_of(&self.entrants[0])?.map_err(Error::Bug)?;
 

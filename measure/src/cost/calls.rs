@@ -1,14 +1,10 @@
 //! Times a run of the driver loop, call by call.
 
 use crate::Error;
+use crate::harness::Bench;
 use llvm::mc::Flow;
 use sim::timing::{Profiler, Timer};
 use sim::{Code, Observer, Trace};
-
-/// Runs the driver loop into an observer, with one call for each trip count.
-pub trait Run: FnMut(&[u64], &mut dyn Observer) -> Result<(), sim::Error> {}
-
-impl<F: FnMut(&[u64], &mut dyn Observer) -> Result<(), sim::Error>> Run for F {}
 
 /// What a call is made for.
 #[derive(Clone, Copy, PartialEq)]
@@ -46,17 +42,28 @@ impl CallTimer {
         Self { timer, profiler, masked: false, return_address: None, roles, calls, current }
     }
 
-    /// Makes the calls in one run of the driver, and gives those that count.
-    pub fn time(&mut self, run: &mut impl Run, calls: impl Iterator<Item = (u64, Role)>) -> Result<Vec<Call>, Error> {
+    /// Makes the calls in one run of the driver, and gives what each took.
+    fn run(&mut self, bench: &mut Bench, calls: impl Iterator<Item = (u64, Role)>) -> Result<Vec<Call>, Error> {
         let counts: Vec<_>;
         (counts, self.roles) = calls.unzip();
         self.current = Call::default();
         self.profiler.iter_mut().for_each(|profiler| *profiler = Profiler::default());
-        run(&counts, self)?;
+        bench.run(&counts, self)?;
         let calls = std::mem::take(&mut self.calls);
         if calls.len() != counts.len() {
             return Err(Error::Bug(format!("{} of the driver's {} calls returned", calls.len(), counts.len())));
         }
+        Ok(calls)
+    }
+
+    /// Makes one call that only trains the core, and gives its number of instructions.
+    pub fn train(&mut self, bench: &mut Bench, count: u64) -> Result<u64, Error> {
+        Ok(self.run(bench, std::iter::once((count, Role::Train)))?[0].instructions)
+    }
+
+    /// Makes the calls in one run of the driver, and gives those that count.
+    pub fn time(&mut self, bench: &mut Bench, calls: impl Iterator<Item = (u64, Role)>) -> Result<Vec<Call>, Error> {
+        let calls = self.run(bench, calls)?;
         let counted = calls.into_iter().zip(&self.roles).filter(|(_, role)| matches!(role, Role::Count(_)));
         Ok(counted.map(|(call, _)| call).collect())
     }

@@ -137,8 +137,7 @@ fn explain_plan(contest: &Contest, entrant: &Entrant, workload: &Workload) -> Re
     }
     let mut bench = Bench::new(kernel, &version, workload)?;
     let trip = contest.trip_run_for(workload)?;
-    let (cost, profile) =
-        cost::profile(&contest.job.core, &trip, workload.copies(), |counts, observer| bench.run(counts, observer))?;
+    let (cost, profile) = cost::profile(&contest.job.core, &trip, &mut bench)?;
     let own = (version.symbol.as_str(), contest.target.subject.function.name.as_str());
     let account = Account::new(&cost, profile, bench.machine().code(), kernel.image(), own);
     Ok(ExplainedPlan { plan: entrant.name.clone(), account, code: plan_code(contest, entrant)? })

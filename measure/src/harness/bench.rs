@@ -1,9 +1,10 @@
 //! Calls one version of the function, back to back, from the counted loop that defines a cost.
 
 use super::driver::{Driver, record_layout};
-use super::fill::Contents;
 use super::memory_map::{BUFFERS, CALLEE, CONTROL, STREAM};
-use super::{Kernel, Version, Workload};
+use super::spares::SMALL_BYTES;
+use super::stretch::{Stretch, write};
+use super::{Kernel, Spares, Version, Workload};
 use crate::Error;
 use sim::{Image, Machine, Observer};
 use std::ops::Range;
@@ -37,11 +38,29 @@ impl<'a> Bench<'a> {
         Ok(bench)
     }
 
-    /// Starts afresh on another workload, which is quicker than opening another bench.
-    pub fn switch(&mut self, workload: &'a Workload) -> Result<(), Error> {
+    /// Like [`Self::new`], but takes over a spare bench of the same kernel if there is one.
+    pub fn reusing(
+        spares: &Spares<Self>,
+        kernel: &'a Kernel,
+        version: &Version,
+        workload: &'a Workload,
+    ) -> Result<Self, Error> {
+        let Some(mut bench) = spares.take() else { return Self::new(kernel, version, workload) };
+        bench.callee = kernel.linked.address(&version.symbol)?;
+        bench.switch(workload).map(|()| bench)
+    }
+
+    pub fn put_back(self, spares: &Spares<Self>) {
+        if self.workload.bytes() <= SMALL_BYTES {
+            spares.give(self);
+        }
+    }
+
+    /// Starts afresh on another workload.
+    fn switch(&mut self, workload: &'a Workload) -> Result<(), Error> {
         if Arc::ptr_eq(&self.driver, &workload.driver) && !self.kernel.linked.has_variables() {
-            for (address, bytes) in self.workload.contents.iter().filter(|(_, bytes)| !bytes.is_empty()) {
-                self.machine.memory_mut().write(*address, bytes.len())?.fill(0);
+            for stretch in self.workload.contents.iter().filter(|stretch| stretch.length > 0) {
+                self.machine.memory_mut().write(stretch.address, stretch.length)?.fill(0);
             }
         } else {
             (self.machine, self.driver) = (open(self.kernel, &workload.driver)?, workload.driver.clone());
@@ -53,10 +72,14 @@ impl<'a> Bench<'a> {
     /// Makes one call for each trip count, all of which the workload must be able to draw.
     pub fn run(&mut self, counts: &[u64], observer: &mut dyn Observer) -> Result<(), sim::Error> {
         let stream = self.stream(counts);
-        super::write(&mut self.machine, &[(STREAM.start, stream)])?;
+        write(&mut self.machine, &[stream])?;
         self.calls += counts.len() as u64;
         let budget = self.workload.budget.saturating_mul(counts.len() as u64);
         self.machine.call(self.kernel.linked.entry(&self.driver), &[counts.len() as u64], budget, observer).map(drop)
+    }
+
+    pub fn workload(&self) -> &'a Workload {
+        self.workload
     }
 
     pub fn machine(&self) -> &Machine {
@@ -65,25 +88,25 @@ impl<'a> Bench<'a> {
 
     /// The memory from which a fresh bench would make these calls.
     pub fn snapshot(&self, counts: &[u64]) -> Snapshot {
-        let contents =
-            [self.workload.contents.clone(), self.addresses(), vec![(STREAM.start, self.stream(counts))]].concat();
+        let control = [self.addresses(), self.stream(counts)];
+        let contents = self.workload.contents.iter().chain(&control).map(|each| (each.address, each.bytes())).collect();
         let image = self.kernel.linked.with_driver(&self.driver);
         Snapshot { image, zeroed: CONTROL.start..BUFFERS.end, contents, entry: self.kernel.linked.entry(&self.driver) }
     }
 
     fn fill(&mut self) -> Result<(), Error> {
         let addresses = self.addresses();
-        super::write(&mut self.machine, &self.workload.contents)?;
-        Ok(super::write(&mut self.machine, &addresses)?)
+        write(&mut self.machine, &self.workload.contents)?;
+        Ok(write(&mut self.machine, &[addresses])?)
     }
 
     /// What the driver reads before its loop.
-    fn addresses(&self) -> Contents {
+    fn addresses(&self) -> Stretch {
         let addresses = [self.callee].into_iter().chain(self.workload.slots.iter().map(|slot| slot.address));
-        vec![(CALLEE, addresses.flat_map(u64::to_le_bytes).collect())]
+        Stretch::new(CALLEE, addresses.flat_map(u64::to_le_bytes).collect())
     }
 
-    fn stream(&self, counts: &[u64]) -> Vec<u8> {
+    fn stream(&self, counts: &[u64]) -> Stretch {
         let slots = &self.workload.slots;
         let (offsets, size) = record_layout(slots.iter().map(|slot| slot.size));
         let mut stream = vec![0; counts.len() * size as usize];
@@ -95,7 +118,7 @@ impl<'a> Bench<'a> {
                     .copy_from_slice(&value.to_le_bytes()[..slot.size as usize]);
             }
         }
-        stream
+        Stretch::new(STREAM.start, stream)
     }
 }
 

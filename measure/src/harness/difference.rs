@@ -1,10 +1,10 @@
 //! Compares what two runs left in memory.
 
 use super::Kernel;
-use super::footprint::{LINE, Writes};
 use super::memory_map::CANARIES;
 use super::scene::Reference;
 use super::shape::{Kind, RESULT};
+use super::writes::Writes;
 
 /// How far floats may differ. NaNs are always equal.
 #[derive(Clone, Copy, PartialEq)]
@@ -22,29 +22,11 @@ struct Element {
 }
 
 fn bits(writes: &Writes, address: u64, kind: Kind) -> Option<u64> {
-    let byte = |at: u64| Some(writes.get(&(at / LINE * LINE))?.bytes[(at % LINE) as usize]);
-    (address..address + kind.size()).rev().try_fold(0, |bits, at| Some(bits << 8 | u64::from(byte(at)?)))
-}
-
-/// The bytes that `actual` wrote and `expected` did not.
-pub fn extra_bytes<'a>(expected: &'a Writes, actual: &'a Writes) -> impl Iterator<Item = u64> + 'a {
-    actual.iter().flat_map(|(address, line)| {
-        let extra = line.written & !expected.get(address).map_or(0, |line| line.written);
-        (0..if extra == 0 { 0 } else { LINE }).filter(move |at| extra >> at & 1 != 0).map(move |at| address + at)
-    })
-}
-
-/// Whether both runs wrote the byte, and left the same value there.
-pub fn both_wrote(first: &Writes, second: &Writes, address: u64) -> bool {
-    let written = |writes: &Writes| {
-        let line = writes.get(&(address / LINE * LINE)).filter(|line| line.written >> (address % LINE) & 1 != 0);
-        line.map(|line| line.bytes[(address % LINE) as usize])
-    };
-    written(first).is_some() && written(first) == written(second)
+    (address..address + kind.size()).rev().try_fold(0, |bits, at| Some(bits << 8 | u64::from(writes.byte(at)?)))
 }
 
 impl Kernel<'_> {
-    /// The first element that `expected` wrote and that differs in `actual`, which holds all of its lines.
+    /// The first element that `expected` wrote and that differs in `actual`, which holds all of its blocks.
     pub(super) fn difference(
         &self,
         reference: &Reference,
@@ -52,31 +34,26 @@ impl Kernel<'_> {
         actual: &Writes,
         leeway: Leeway,
     ) -> Option<String> {
-        for (&start, line) in expected.iter().filter(|(start, line)| actual[start].bytes != line.bytes) {
-            let differs = |at: &u64| {
-                line.written >> at & 1 != 0 && line.bytes[*at as usize] != actual[&start].bytes[*at as usize]
-            };
-            for address in (0..LINE).filter(differs).map(|at| start + at) {
-                if CANARIES.contains(&address) {
-                    return Some("it changes a register that the calling convention says it must keep".into());
-                }
-                let field = self.field_at(reference, address);
-                let guesses =
-                    self.subject.shape.floats.stored.iter().map(|kind| (address / kind.size() * kind.size(), *kind));
-                let values = |(start, kind)| Some((bits(expected, start, kind)?, bits(actual, start, kind)?));
-                let is_close = |at @ (start, kind): (u64, Kind)| {
-                    values(at).is_some_and(|(wanted, got)| {
-                        self.is_close(kind, wanted, got, leeway, || magnitude(expected, start, kind))
-                    })
-                };
-                if field.map_or_else(|| guesses.clone().any(is_close), is_close) {
-                    continue;
-                }
-                let Element { name, field } = self.element_at(reference, address);
-                let at @ (_, kind) = field.unwrap_or((address, Kind::Integer(1)));
-                let (wanted, got) = values(at).unwrap_or_default();
-                return Some(format!("{name} is {}, but scalar gives {}", show(kind, got), show(kind, wanted)));
+        for address in expected.unlike(actual) {
+            if CANARIES.contains(&address) {
+                return Some("it changes a register that the calling convention says it must keep".into());
             }
+            let field = self.field_at(reference, address);
+            let guesses =
+                self.subject.shape.floats.stored.iter().map(|kind| (address / kind.size() * kind.size(), *kind));
+            let values = |(start, kind)| Some((bits(expected, start, kind)?, bits(actual, start, kind)?));
+            let is_close = |at @ (start, kind): (u64, Kind)| {
+                values(at).is_some_and(|(wanted, got)| {
+                    self.is_close(kind, wanted, got, leeway, || magnitude(expected, start, kind))
+                })
+            };
+            if field.map_or_else(|| guesses.clone().any(is_close), is_close) {
+                continue;
+            }
+            let Element { name, field } = self.element_at(reference, address);
+            let at @ (_, kind) = field.unwrap_or((address, Kind::Integer(1)));
+            let (wanted, got) = values(at).unwrap_or_default();
+            return Some(format!("{name} is {}, but scalar gives {}", show(kind, got), show(kind, wanted)));
         }
         None
     }
@@ -145,7 +122,7 @@ impl Kernel<'_> {
 /// The largest finite result near an element: a result that is small by cancellation has its neighbours' error.
 fn magnitude(writes: &Writes, address: u64, kind: Kind) -> f64 {
     let near = (address.saturating_sub(32 * kind.size())..address + 32 * kind.size()).step_by(kind.size() as usize);
-    let written = near.filter(|at| both_wrote(writes, writes, *at)).filter_map(|at| bits(writes, at, kind));
+    let written = near.filter(|at| writes.written_byte(*at).is_some()).filter_map(|at| bits(writes, at, kind));
     written.map(|bits| kind.decode(bits).abs()).filter(|size| size.is_finite()).fold(0.0, f64::max)
 }
 

@@ -102,7 +102,7 @@ impl Signature {
         let word = context.ptr_sized_int_type(&machine.get_target_data(), None);
         let writer = Writer { context: &context, builder: context.create_builder(), word };
         writer.write(&module, &self.offsets, &purpose).map_err(|error| bug(&error))?;
-        ir::run_passes(&module, target, "sroa")?;
+        ir::run_passes(&module, &machine, "sroa")?;
         let bytes = machine.write_to_memory_buffer(&module, FileType::Object).map_err(|error| bug(&error))?;
         let file = object::File::parse(bytes.as_slice()).map_err(|error| bug(&error))?;
         let (Some(text), Some(symbol)) = (file.section_by_name(".text"), file.symbol_by_name("driver")) else {

@@ -2,16 +2,17 @@
 
 use super::arguments::{Arguments, FieldId};
 use super::data::Dataset;
-use super::shape::{Home, RESULT};
+use super::shape::{Field, Home, RESULT};
+use super::stretch::{Contents, Stretch};
 use super::value::Value;
+use super::writes::BLOCK;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 /// A table's data repeats after this many elements. It is prime, so that a wrong bit in an index still shows.
 const TABLE_PERIOD: i64 = 8191;
-
-/// Stretches of memory, each with its address. Later ones overwrite earlier ones.
-pub type Contents = Vec<(u64, Vec<u8>)>;
+/// An array's does after this many: far more than a branch predictor can learn, and whole blocks of results.
+pub const ARRAY_PERIOD: i64 = 251 * BLOCK as i64;
 
 /// Offsets from an object's base.
 pub type Extent = Range<i64>;
@@ -42,18 +43,16 @@ impl Filler<'_> {
         for (object, extent) in
             extents.iter().enumerate().filter(|(at, extent)| self.bases[*at] != 0 && !extent.is_empty())
         {
-            let place = |offset: i64| self.bases[object].wrapping_add_signed(offset);
             let (own, values) = (&self.arguments.objects[object], &self.arguments.values[object]);
             if object == RESULT {
                 continue;
             } else if !matches!(own.home, Home::Global { .. }) || !values.contains(&Value::Kept) {
-                contents.push((place(extent.start), self.bytes(object, extent.clone())));
+                contents.push(self.stretch(object, extent.clone()));
                 continue;
             }
             for (field, _) in own.fields.iter().zip(values).filter(|(_, value)| **value != Value::Kept) {
                 let size = field.kind.size() as i64;
-                contents
-                    .extend(field.elements(extent.clone()).map(|at| (place(at), self.bytes(object, at..at + size))));
+                contents.extend(field.elements(extent.clone()).map(|at| self.stretch(object, at..at + size)));
             }
         }
         contents
@@ -68,17 +67,31 @@ impl Filler<'_> {
         ((fixed + if repeats { 4 * elements * own.stride() } else { 0 }).next_multiple_of(64) | 64) as i64
     }
 
-    fn bytes(&self, object: usize, extent: Extent) -> Vec<u8> {
-        // A short run can range over megabytes of a table, and making them all would take longer than the run.
+    /// Making every element of a long array, or of a table that a short run ranges over, would take longer than the run.
+    fn stretch(&self, object: usize, extent: Extent) -> Stretch {
+        let address = self.bases[object].wrapping_add_signed(extent.start);
+        let Some(period) = self.period(object).filter(|period| extent.start <= -period / 8 || extent.end > *period)
+        else {
+            return Stretch::new(address, self.generate(object, extent));
+        };
+        let mut pattern = self.generate(object, 0..period);
+        pattern.rotate_left(extent.start.rem_euclid(period) as usize);
+        Stretch { address, length: (extent.end - extent.start) as usize, pattern }
+    }
+
+    /// The bytes after which an object's data may repeat, if it is random and no part of it is special.
+    fn period(&self, object: usize) -> Option<i64> {
         let own = &self.arguments.objects[object];
-        let period = TABLE_PERIOD * own.stride() as i64;
-        let is_random = own.element().is_some_and(|element| element.roles.exits.is_empty())
-            && self.arguments.values[object] == [Value::Data];
-        if !own.is_table || !is_random || extent.start >= 0 && extent.end <= period {
-            return self.generate(object, extent);
-        }
-        let (start, length) = (extent.start.rem_euclid(period) as usize, (extent.end - extent.start) as usize);
-        self.generate(object, 0..period).repeat(length / period as usize + 2)[start..start + length].to_vec()
+        // A user's range of indices may be wider than one period can cover.
+        let is_random = |(field, value): (&Field, &Value)| {
+            (*value == Value::Data || matches!(value, Value::Drawn(_)) && !field.roles.index)
+                && field.stride == own.stride()
+                && field.roles.exits.is_empty()
+        };
+        let repeats =
+            !self.arguments.has_rows(object) && own.fields.iter().zip(&self.arguments.values[object]).all(is_random);
+        let elements = if own.is_table { TABLE_PERIOD } else { ARRAY_PERIOD };
+        (repeats && !own.fields.is_empty()).then_some(elements * own.stride() as i64)
     }
 
     fn generate(&self, object: usize, extent: Extent) -> Vec<u8> {

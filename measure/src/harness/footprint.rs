@@ -1,31 +1,21 @@
 //! What a run read and wrote.
 
 use super::memory_map::{OWN_STACK, SCRATCH};
+use super::writes::{BLOCK, Marks, Writes};
 use rustc_hash::{FxHashMap, FxHashSet};
 use sim::{Code, Memory, Observer, Trace};
-use std::collections::BTreeMap;
 use std::ops::Range;
-
-pub const LINE: u64 = 64;
-
-/// The bytes of one line that a run wrote, and the whole line as the run left it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Line {
-    pub written: u64,
-    pub bytes: [u8; LINE as usize],
-}
-
-/// By the line's address.
-pub type Writes = BTreeMap<u64, Line>;
 
 pub struct Footprint<'a> {
     /// Sorted and apart.
     regions: &'a [Range<u64>],
     /// For each region, from the first byte touched in it to past the last.
     pub touched: Vec<Range<u64>>,
-    written: FxHashMap<u64, u64>,
+    written: FxHashMap<u64, Marks>,
     pub instructions: u64,
     pub accessed_bytes: u64,
+    /// Of the accesses that widened a touched range, which cannot have been to bytes already counted.
+    pub touched_bytes: u64,
     /// The four-byte words touched in a set-up function's part of the stack.
     pub lower_stack: FxHashSet<u64>,
 }
@@ -39,16 +29,17 @@ impl<'a> Footprint<'a> {
             written: FxHashMap::default(),
             instructions: 0,
             accessed_bytes: 0,
+            touched_bytes: 0,
             lower_stack: FxHashSet::default(),
         }
     }
 
-    pub fn writes(&self, memory: &Memory) -> Writes {
-        let line = |(&address, &written): (&u64, &u64)| {
-            let bytes = memory.read(address, LINE as usize).ok()?.try_into().ok()?;
-            (written != 0).then_some((address, Line { written, bytes }))
-        };
-        self.written.iter().filter_map(line).collect()
+    pub fn writes(&self, memory: &Memory, expected: &Writes) -> Writes {
+        Writes::read(memory, self.written.iter().map(|(&address, &marks)| (address, marks)), expected)
+    }
+
+    fn mark(&mut self, address: u64, bits: u64) {
+        self.written.entry(address / BLOCK * BLOCK).or_default()[(address % BLOCK / 64) as usize] |= bits;
     }
 }
 
@@ -67,32 +58,18 @@ impl Observer for Footprint<'_> {
             let index = self.regions.partition_point(|region| region.end <= span.start);
             if let Some(region) = self.regions.get(index).filter(|region| region.start <= span.start) {
                 let touched = &mut self.touched[index];
+                let is_new = span.start >= touched.end || span.end <= touched.start;
+                self.touched_bytes += if is_new { span.end - span.start } else { 0 };
                 *touched = touched.start.min(span.start)..touched.end.max(span.end.min(region.end));
             }
             if access.store {
-                let (line, bits) = (access.address / LINE * LINE, u128::from(access.active) << (access.address % LINE));
-                *self.written.entry(line).or_default() |= bits as u64;
-                if bits >> LINE != 0 {
-                    *self.written.entry(line + LINE).or_default() |= (bits >> LINE) as u64;
+                let bits = u128::from(access.active) << (access.address % 64);
+                self.mark(access.address, bits as u64);
+                if bits >> 64 != 0 {
+                    self.mark(access.address + 64, (bits >> 64) as u64);
                 }
             }
         }
         Ok(())
     }
-}
-
-/// Each stretch of written bytes, with its address.
-pub fn stretches(writes: &Writes) -> super::fill::Contents {
-    let mut stretches = super::fill::Contents::new();
-    for (address, line) in writes {
-        for at in (0..LINE).filter(|at| line.written >> at & 1 != 0) {
-            match stretches.last_mut() {
-                Some((start, bytes)) if *start + bytes.len() as u64 == address + at => {
-                    bytes.push(line.bytes[at as usize])
-                }
-                _ => stretches.push((address + at, vec![line.bytes[at as usize]])),
-            }
-        }
-    }
-    stretches
 }

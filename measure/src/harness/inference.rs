@@ -66,7 +66,8 @@ impl Kernel<'_> {
             self.arguments.infer_sizes(&subject.shape, &self.loops);
         }
 
-        let rig = &mut Rig::for_checks(self)?;
+        let mut own_rig = Rig::for_checks(self)?;
+        let rig = &mut own_rig;
         let first = self.calm_down(rig);
         let (count, mut progress) = match first {
             Ok((_, Progress { iterations: 1.., .. })) => first?,
@@ -90,6 +91,7 @@ impl Kernel<'_> {
                 "no argument follows the trip count: the loop runs {count} iterations, whatever trip is asked for"
             ));
         }
+        own_rig.put_back(self);
         self.check_repeats(count, location)
     }
 
@@ -286,7 +288,7 @@ impl Kernel<'_> {
                 "a sweep leaves out calls of more than {limit} instructions: ask for one with --trip"
             )),
             sim::Error::Budget(limit) => Error::Limit(format!(
-                "one call is still running at the limit of {limit} instructions: make its sizes or its repeat count \
+                "one call runs past the limit of {limit} instructions: make its sizes or its repeat count \
                  smaller. It was called with {}",
                 self.assumed()
             )),

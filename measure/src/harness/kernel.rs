@@ -2,11 +2,11 @@
 
 use super::arguments::Arguments;
 use super::data::{Dataset, Flavour};
-use super::driver::{Driver, Purpose};
 use super::link::{Linked, variables_in};
+use super::rig::Rig;
 use super::scene::{Reference, Trial};
 use super::shape::{Home, Object};
-use super::{Subject, probe, setup};
+use super::{Linker, Spares, Subject, probe, setup};
 use crate::report::Argument;
 use crate::{Error, Request};
 use itertools::Itertools;
@@ -22,6 +22,8 @@ pub struct Version {
     pub twin: Option<String>,
     /// The iterations in one step of each of its loops; `None` where they are not known, as for a candidate.
     pub steps: Option<Vec<u64>>,
+    /// Whether it is known to differ from the scalar plan only in a loop that accumulates nothing.
+    pub is_elementwise: bool,
 }
 
 /// With these seeds, only the last element can end a loop early. With others, the last few quarters can.
@@ -44,13 +46,14 @@ pub struct Kernel<'a> {
     /// What a reader should know about how it is called.
     pub notes: Vec<String>,
     pub(super) references: Mutex<FxHashMap<Trial, Arc<Cached<Reference>>>>,
-    drivers: Mutex<Vec<Arc<Driver>>>,
+    pub(super) rigs: Spares<Rig>,
 }
 
 impl<'a> Kernel<'a> {
     /// `objects` define the versions' symbols, and the first to define a variable holds. `scalar` is the version that
     /// the others must agree with.
     pub fn new(
+        linker: Linker,
         request: &'a Request,
         subject: &Arc<Subject>,
         location: &str,
@@ -68,7 +71,7 @@ impl<'a> Kernel<'a> {
         let mut kernel = Self {
             request,
             subject: subject.clone(),
-            linked: Linked::new(&subject.compiler, &objects, &roots.unique().collect_vec())?,
+            linked: Linked::new(linker, &subject.compiler, &objects, &roots.unique().collect_vec())?,
             scalar: scalar.clone(),
             loops: subject.shape.loops_at(location),
             arguments: Arguments::plain(variables),
@@ -76,7 +79,7 @@ impl<'a> Kernel<'a> {
             taken: Vec::new(),
             notes,
             references: Mutex::default(),
-            drivers: Mutex::default(),
+            rigs: Spares::default(),
         };
         kernel.infer(location)?;
         Ok(kernel)
@@ -96,16 +99,6 @@ impl<'a> Kernel<'a> {
     /// The linked program, with its symbols.
     pub fn image(&self) -> &sim::Image {
         &self.linked.image
-    }
-
-    pub(super) fn driver(&self, purpose: Purpose) -> Result<Arc<Driver>, Error> {
-        let mut drivers = self.drivers.lock().expect("no thread panicked");
-        if let Some(known) = drivers.iter().find(|driver| driver.purpose == purpose) {
-            return Ok(known.clone());
-        }
-        let driver = Arc::new(self.subject.signature.driver(&self.linked.target, purpose)?);
-        drivers.push(driver.clone());
-        Ok(driver)
     }
 
     /// Whether the compiler's own vector code may flush denormals: MVE always does, and LLVM uses it regardless.

@@ -1,6 +1,7 @@
 //! The target's C, maths and compiler libraries, and what their start-up code would do.
 
 use super::memory_map::{HEAP, THREAD_POINTER};
+use super::stretch::{Contents, Stretch};
 use crate::Error;
 use crate::request::Source;
 use crate::source::Compiler;
@@ -27,8 +28,8 @@ pub fn allocator(compiler: &Compiler) -> Result<Vec<u8>, Error> {
     plain.compile(&source, &["-c", "-O1", "-fno-builtin", &bounds[0], &bounds[1]])
 }
 
-/// The initial contents of thread-local storage, each with its address.
-pub fn thread_storage(elf: &[u8], isa: Isa) -> Vec<(u64, Vec<u8>)> {
+/// The initial contents of thread-local storage.
+pub fn thread_storage(elf: &[u8], isa: Isa) -> Contents {
     fn segment<Elf: FileHeader<Endian = Endianness>>(elf: &[u8]) -> Option<(Vec<u8>, u64, u64)> {
         let file = ElfFile::<Elf>::parse(elf).ok()?;
         let endian = file.endian();
@@ -40,10 +41,13 @@ pub fn thread_storage(elf: &[u8], isa: Isa) -> Vec<(u64, Vec<u8>)> {
     let aligned = |size: u64| size.next_multiple_of(alignment.max(1));
     match isa {
         Isa::X86 => {
-            vec![(THREAD_POINTER - aligned(size), bytes), (THREAD_POINTER, THREAD_POINTER.to_le_bytes().into())]
+            vec![
+                Stretch::new(THREAD_POINTER - aligned(size), bytes),
+                Stretch::new(THREAD_POINTER, THREAD_POINTER.to_le_bytes().into()),
+            ]
         }
-        Isa::AArch64 => vec![(THREAD_POINTER + aligned(16), bytes)],
-        Isa::Arm => vec![(THREAD_POINTER + aligned(8), bytes)],
+        Isa::AArch64 => vec![Stretch::new(THREAD_POINTER + aligned(16), bytes)],
+        Isa::Arm => vec![Stretch::new(THREAD_POINTER + aligned(8), bytes)],
     }
 }
 

@@ -2,16 +2,15 @@
 
 use super::driver::{Driver, ROOM};
 use super::libraries::{self, START_UP_BUDGET};
+use super::linker::Linker;
 use super::memory_map::{BUFFERS, CONTROL, THREAD_POINTER};
+use super::stretch::{Contents, write};
 use crate::Error;
 use crate::source::Compiler;
-use crate::source::compiler::run;
 use itertools::Itertools;
 use object::{Object, ObjectSymbol};
 use rustc_hash::FxHashSet;
 use sim::{Image, Machine, Permission};
-use std::path::Path;
-use std::process::Command;
 
 /// Fills in the tables behind `isalpha` and `tolower`.
 const CTYPE_INITIALISER: &str = "__ctype_init";
@@ -20,38 +19,28 @@ const CTYPE_TABLES: &str = "_nl_C_LC_CTYPE";
 pub struct Linked {
     pub image: Image,
     pub target: sim::Target,
-    thread_storage: Vec<(u64, Vec<u8>)>,
+    thread_storage: Contents,
 }
 
 impl Linked {
     /// Keeps only what the roots reach. Where objects define the same variable, the first holds.
-    pub fn new(compiler: &Compiler, objects: &[&[u8]], roots: &[String]) -> Result<Self, Error> {
-        let folder = tempfile::tempdir().map_err(Error::io("a temporary folder"))?;
-        let mut command = Command::new(Path::new(llvm::TOOLS).join("ld.lld"));
-        command.current_dir(&folder).args(["-static", "--gc-sections", "--threads=1", "--entry=0", "-o", "program"]);
-        command.args(["-z", "separate-loadable-segments", "-z", "max-page-size=4096", "-z", "norelro"]);
-        command.args(["--allow-multiple-definition", "--image-base=0x10000"]).arg(format!("--undefined={ROOM}"));
-        command.args(roots.iter().map(|root| format!("--undefined={root}")));
+    pub fn new(linker: Linker, compiler: &Compiler, objects: &[&[u8]], roots: &[String]) -> Result<Self, Error> {
+        let mut arguments = vec![format!("--undefined={ROOM}")];
+        arguments.extend(roots.iter().map(|root| format!("--undefined={root}")));
 
         let undefined = undefined_symbols(objects);
         let allocates = undefined.iter().any(|symbol| libraries::is_allocation(symbol));
         let allocator = allocates.then(|| libraries::allocator(compiler)).transpose()?;
-        for (index, object) in objects.iter().copied().chain(allocator.as_deref()).enumerate() {
-            let name = format!("{index}.o");
-            std::fs::write(folder.path().join(&name), object).map_err(Error::io(&folder))?;
-            command.arg(name);
-        }
         if !undefined.is_empty() {
-            command.args(compiler.system().archives());
+            arguments.extend(compiler.system().archives().iter().map(|archive| archive.display().to_string()));
             // The libraries want to know where the program starts or ends.
-            command.arg(if compiler.is_bare_metal() { "--defsym=end=0" } else { "--defsym=_start=0" });
+            arguments.push(if compiler.is_bare_metal() { "--defsym=end=0" } else { "--defsym=_start=0" }.into());
         }
         if undefined.iter().any(|symbol| symbol.starts_with("__ctype_")) {
-            command.args([CTYPE_INITIALISER, CTYPE_TABLES].map(|symbol| format!("--undefined={symbol}")));
+            arguments.extend([CTYPE_INITIALISER, CTYPE_TABLES].map(|symbol| format!("--undefined={symbol}")));
         }
-        run(&mut command, &[]).map_err(|error| compiler.system().explain(explain(error)))?;
-
-        let elf = std::fs::read(folder.path().join("program")).map_err(Error::io(&folder))?;
+        let elf = linker.link(objects.iter().copied().chain(allocator.as_deref()), &arguments);
+        let elf = elf.map_err(|error| compiler.system().explain(explain(error)))?;
         let mut image = Image::from_elf(&elf)?;
         if image.segments.iter().any(|segment| segment.address + segment.size > CONTROL.start) {
             return Err(Error::Limit(format!("the globals are past the limit of {} MiB", CONTROL.start >> 20)));
@@ -100,7 +89,7 @@ impl Linked {
         let mut machine = Machine::new(&self.target, &self.with_driver(driver))?;
         machine.map(CONTROL.start, BUFFERS.start - CONTROL.start)?;
         machine.set_thread_pointer(THREAD_POINTER);
-        super::write(&mut machine, &self.thread_storage)?;
+        write(&mut machine, &self.thread_storage)?;
         if let Some(initialiser) = self.image.symbols.get(CTYPE_INITIALISER) {
             machine.call(initialiser.address, &[], START_UP_BUDGET, &mut ())?;
         }

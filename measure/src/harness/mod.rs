@@ -15,32 +15,32 @@ mod inference;
 mod kernel;
 mod libraries;
 mod link;
+mod linker;
 mod memory_map;
 mod probe;
 mod rig;
+mod room;
 mod scene;
 mod setup;
 mod shape;
+mod spares;
+mod stretch;
 mod subject;
 mod value;
 mod verify;
 mod workload;
+mod writes;
 
 pub use bench::{Bench, Snapshot};
 pub use candidate::Compiled;
 pub use kernel::{Kernel, Version};
+pub use linker::Linker;
+pub use room::Room;
+pub use spares::Spares;
 pub use subject::Subject;
-
 pub use workload::Workload;
 
 /// Of up to eight bytes.
 fn little_endian(bytes: &[u8]) -> u64 {
     bytes.iter().rev().fold(0, |value, byte| value << 8 | u64::from(*byte))
-}
-
-fn write(machine: &mut sim::Machine, contents: &[(u64, Vec<u8>)]) -> Result<(), sim::Error> {
-    for (address, bytes) in contents.iter().filter(|(_, bytes)| !bytes.is_empty()) {
-        machine.memory_mut().write(*address, bytes.len())?.copy_from_slice(bytes);
-    }
-    Ok(())
 }

@@ -2,10 +2,13 @@
 
 use super::Kernel;
 use super::driver::Purpose;
-use super::footprint::{Footprint, LINE, Line, Writes};
+use super::footprint::Footprint;
 use super::memory_map::{BUFFERS, CALLEE, CANARIES};
 use super::probe::Findings;
 use super::shape::Home;
+use super::spares::SMALL_BYTES;
+use super::stretch::{Stretch, write};
+use super::writes::Writes;
 use crate::Error;
 use itertools::Itertools;
 use rustc_hash::FxHashSet;
@@ -19,6 +22,8 @@ pub struct Rig {
     regions: Vec<Range<u64>>,
     objects: Vec<usize>,
     dirty: Vec<Range<u64>>,
+    /// The most bytes that one call has filled or written.
+    most_dirty: u64,
 }
 
 pub struct Run {
@@ -28,12 +33,17 @@ pub struct Run {
     pub touched: Vec<(usize, Range<u64>)>,
     pub instructions: u64,
     pub accessed_bytes: u64,
+    /// The memory that it touched, at least.
+    pub touched_bytes: u64,
     pub lower_stack: FxHashSet<u64>,
 }
 
 impl Rig {
     /// Each buffer has a region of its own, with nothing mapped on either side.
     pub fn for_checks(kernel: &Kernel) -> Result<Self, Error> {
+        if let Some(spare) = kernel.rigs.take() {
+            return Ok(spare);
+        }
         let mut rig = Self::open(kernel)?;
         for (region, &object) in rig.regions.iter().zip(&rig.objects) {
             if kernel.arguments.objects[object].home == Home::Buffer {
@@ -41,6 +51,13 @@ impl Rig {
             }
         }
         Ok(rig)
+    }
+
+    /// Lets [`Self::for_checks`] give it out again.
+    pub fn put_back(self, kernel: &Kernel) {
+        if self.most_dirty <= SMALL_BYTES {
+            kernel.rigs.give(self);
+        }
     }
 
     /// Buffers can lie anywhere, as they do when timed.
@@ -51,7 +68,7 @@ impl Rig {
     }
 
     fn open(kernel: &Kernel) -> Result<Self, Error> {
-        let driver = kernel.driver(Purpose::Checking)?;
+        let driver = kernel.subject.driver(Purpose::Checking)?;
         let places = kernel.places().into_iter().map(|place| place.region).enumerate();
         let (objects, regions) =
             places.filter(|(_, region)| !region.is_empty()).sorted_by_key(|(_, region)| region.start).unzip();
@@ -61,27 +78,34 @@ impl Rig {
             regions,
             objects,
             dirty: Vec::new(),
+            most_dirty: 0,
         })
     }
 
     /// Makes one call through the driver.
-    pub fn call(
+    pub fn call(&mut self, kernel: &Kernel, symbol: &str, contents: &[Stretch], budget: u64) -> Result<Run, Error> {
+        self.call_expecting(kernel, symbol, contents, budget, &Writes::default())
+    }
+
+    /// The run's writes also show what it left wherever `expected` wrote.
+    pub fn call_expecting(
         &mut self,
         kernel: &Kernel,
         symbol: &str,
-        contents: &[(u64, Vec<u8>)],
+        contents: &[Stretch],
         budget: u64,
+        expected: &Writes,
     ) -> Result<Run, Error> {
         self.stage(&kernel.linked.image, contents)?;
         let canaries = CANARIES.map(|address| (address * 37 % 251) as u8).collect();
         let callee = kernel.linked.address(symbol)?.to_le_bytes().into();
-        super::write(&mut self.machine, &[(CALLEE, callee), (CANARIES.start, canaries)])?;
+        write(&mut self.machine, &[Stretch::new(CALLEE, callee), Stretch::new(CANARIES.start, canaries)])?;
         Findings::clear(self.machine.memory_mut(), &kernel.subject.shape)?;
-        Ok(self.watch(self.driver_entry, 1, budget))
+        Ok(self.watch(self.driver_entry, 1, budget, expected))
     }
 
     /// Undoes what earlier calls wrote, and writes the contents.
-    pub fn stage(&mut self, image: &Image, contents: &[(u64, Vec<u8>)]) -> Result<(), Error> {
+    pub fn stage(&mut self, image: &Image, contents: &[Stretch]) -> Result<(), Error> {
         for range in self.dirty.drain(..) {
             let bytes = self.machine.memory_mut().write(range.start, (range.end - range.start) as usize)?;
             bytes.fill(0);
@@ -94,31 +118,20 @@ impl Rig {
                 }
             }
         }
-        for piece @ (address, bytes) in contents.iter().filter(|(_, bytes)| !bytes.is_empty()) {
-            super::write(&mut self.machine, std::slice::from_ref(piece))?;
-            self.dirty.push(*address..address + bytes.len() as u64);
-        }
-        Ok(())
+        let filled = contents.iter().map(|stretch| stretch.address..stretch.address + stretch.length as u64);
+        self.dirty.extend(filled.filter(|range| !range.is_empty()));
+        Ok(write(&mut self.machine, contents)?)
     }
 
-    pub fn watch(&mut self, entry: u64, argument: u64, budget: u64) -> Run {
+    pub fn watch(&mut self, entry: u64, argument: u64, budget: u64, expected: &Writes) -> Run {
         let mut footprint = Footprint::new(&self.regions);
         let outcome = self.machine.call(entry, &[argument], budget, &mut footprint).map(drop);
-        let writes = footprint.writes(self.machine.memory());
-        self.dirty.extend(writes.keys().map(|&line| line..line + LINE));
-        let Footprint { touched, instructions, accessed_bytes, lower_stack, .. } = footprint;
+        let writes = footprint.writes(self.machine.memory(), expected);
+        self.dirty
+            .extend(writes.blocks().coalesce(|a, b| if a.end == b.start { Ok(a.start..b.end) } else { Err((a, b)) }));
+        self.most_dirty = self.most_dirty.max(self.dirty.iter().map(|range| range.end - range.start).sum());
+        let Footprint { touched, instructions, accessed_bytes, touched_bytes, lower_stack, .. } = footprint;
         let touched = self.objects.iter().copied().zip(touched).filter(|(_, range)| !range.is_empty()).collect();
-        Run { outcome, writes, touched, instructions, accessed_bytes, lower_stack }
-    }
-
-    /// Adds the lines that another run wrote and the last one did not.
-    pub fn complete(&self, writes: &mut Writes, other: &Writes) -> Result<(), Error> {
-        for &address in other.keys() {
-            if let std::collections::btree_map::Entry::Vacant(entry) = writes.entry(address) {
-                let bytes = self.machine.memory().read(address, LINE as usize)?.try_into().expect("a whole line");
-                entry.insert(Line { written: 0, bytes });
-            }
-        }
-        Ok(())
+        Run { outcome, writes, touched, instructions, accessed_bytes, touched_bytes, lower_stack }
     }
 }

@@ -1,14 +1,15 @@
 //! Lays out memory for one call, with each buffer as large as the scalar run turns out to need.
 
 use super::data::Flavour;
-use super::fill::{Contents, Extent, Filler, union};
-use super::footprint::{Writes, stretches};
+use super::fill::{ARRAY_PERIOD, Extent, Filler, union};
 use super::kernel::Cached;
 use super::memory_map::{self, BUFFERS};
 use super::probe::{self, Findings};
 use super::rig::{Rig, Run};
 use super::setup::{self, Array};
 use super::shape::{ARGUMENTS, Home, Object};
+use super::stretch::{Contents, Stretch, write};
+use super::writes::Writes;
 use super::{Kernel, value::Value};
 use crate::Error;
 use itertools::Itertools;
@@ -18,6 +19,8 @@ use std::sync::Arc;
 /// The most instructions in one scalar call at a trip count that was asked for, and at any other.
 pub const CALL_LIMIT: u64 = 100_000_000;
 pub const EXTRA_CALL_LIMIT: u64 = 2_000_000;
+/// What a long trip adds to the first limit, for each iteration.
+const ITERATION_LIMIT: u64 = 100;
 /// The probe runs at most this many instructions for each of the scalar plan's.
 pub const PROBE_SLOWDOWN: u64 = 64;
 
@@ -26,6 +29,13 @@ const GUARD: u64 = 1 << 16;
 /// How much larger than the bytes touched in it a buffer can be.
 const SPARSE_BYTES: u64 = 32 << 20;
 const GROWTH_ROUNDS: usize = 16;
+
+/// Trip counts from which a long call's needs are foreseen.
+const SHORT_COUNTS: [u64; 2] = [512, 1024];
+
+pub fn call_limit(count: u64) -> u64 {
+    CALL_LIMIT.max(ITERATION_LIMIT * count)
+}
 
 /// One call, by all that decides its input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -71,6 +81,8 @@ pub struct Reference {
     pub scene: Scene,
     pub writes: Writes,
     pub instructions: u64,
+    /// The memory that it touches, at least.
+    pub touched_bytes: u64,
     pub unfused: Cached<Writes>,
     source: Cached<(Findings, Writes)>,
 }
@@ -115,11 +127,11 @@ impl Kernel<'_> {
         rig: &mut Rig,
         bases: &[u64],
         count: u64,
-        contents: &[(u64, Vec<u8>)],
+        contents: &[Stretch],
     ) -> Result<(Writes, Vec<Array>), Error> {
         rig.stage(&self.linked.image, contents)?;
-        super::write(&mut rig.machine, &[setup::table(&bases[self.subject.shape.objects.len()..])])?;
-        let run = rig.watch(self.linked.address(setup::ENTRY)?, count, CALL_LIMIT);
+        write(&mut rig.machine, &[setup::table(&bases[self.subject.shape.objects.len()..])])?;
+        let run = rig.watch(self.linked.address(setup::ENTRY)?, count, call_limit(count), &Writes::default());
         match run.outcome {
             Err(sim::Error::Memory { address: setup::STOP, .. }) => {
                 Ok((run.writes, setup::arrays(rig.machine.memory())?))
@@ -156,7 +168,7 @@ impl Kernel<'_> {
             let mut needed: Vec<Extent> = objects.iter().map(promised).collect();
             if self.subject.setup.is_some() {
                 let (writes, arrays) = self.set_up(rig, &bases, trial.count, &contents)?;
-                contents.extend(stretches(&writes));
+                contents.extend(writes.stretches());
                 let first = self.subject.shape.objects.len();
                 needed[first..].iter_mut().zip(arrays).for_each(|(extent, array)| *extent = 0..array.bytes as i64);
             }
@@ -238,15 +250,40 @@ impl Kernel<'_> {
         let known = (trial != plain).then(|| self.reference(rig, plain)).transpose()?;
         let cell = self.references.lock().expect("no thread panicked").entry(trial).or_default().clone();
         let make = || {
-            let limit = if trial.asked && !self.is_sweep() { CALL_LIMIT } else { EXTRA_CALL_LIMIT };
+            let limit = if trial.asked && !self.is_sweep() { call_limit(trial.count) } else { EXTRA_CALL_LIMIT };
             let budget = known.as_ref().map_or(limit, |known| limit.min(8 * known.instructions + EXTRA_CALL_LIMIT));
-            let known = known.as_ref().map(|known| &known.scene.needed[..]);
+            let foreseen = if known.is_none() { self.foresee(rig, trial.count, limit)? } else { None };
+            let known = known.as_ref().map(|known| &known.scene.needed[..]).or(foreseen.as_deref());
             let (scene, run) = self.settle(rig, &self.scalar.symbol, trial, known, budget)?;
             run.outcome.map_err(|error| self.scalar_fault(error))?;
             let (unfused, source) = Default::default();
-            Ok(Arc::new(Reference { scene, writes: run.writes, instructions: run.instructions, unfused, source }))
+            let Run { writes, instructions, touched_bytes, .. } = run;
+            Ok(Arc::new(Reference { scene, writes, instructions, touched_bytes, unfused, source }))
         };
         cell.get_or_init(make).clone()
+    }
+
+    /// Guesses from two short calls how much of each buffer a long one needs, which saves running it twice.
+    /// A call that is on course to pass the limit is refused before it starts.
+    fn foresee(&self, rig: &mut Rig, count: u64, limit: u64) -> Result<Option<Vec<Extent>>, Error> {
+        if count <= ARRAY_PERIOD as u64 || self.constant_trip.is_some() {
+            return Ok(None);
+        }
+        let calls = SHORT_COUNTS.map(|count| self.reference(rig, Trial { asked: false, ..Trial::timed(count) }));
+        let [Ok(short), Ok(long)] = calls else { return Ok(None) };
+        let steps = (count - SHORT_COUNTS[0]).div_ceil(SHORT_COUNTS[1] - SHORT_COUNTS[0]) as i64;
+        let follow = |short: i64, long: i64| short.saturating_add((long - short).saturating_mul(steps));
+        if follow(short.instructions as i64, long.instructions as i64) > 2 * limit as i64 {
+            return Err(self.scalar_fault(sim::Error::Budget(limit)));
+        }
+        let needs = self.arguments.objects.iter().zip(short.scene.needed.iter().zip(&long.scene.needed));
+        let extent = |(object, (short, long)): (&Object, (&Extent, &Extent))| match object.is_table {
+            true => union(long, &guess(object, count)),
+            false => union(long, &(follow(short.start, long.start)..follow(short.end, long.end))),
+        };
+        let extents = needs.map(extent).collect_vec();
+        let dense = SPARSE_BYTES as i64 + 2 * follow(short.touched_bytes as i64, long.touched_bytes as i64);
+        Ok(extents.iter().all(|extent| extent.end - extent.start <= dense).then_some(extents))
     }
 
     /// What the source itself does in the trial.
@@ -270,7 +307,7 @@ fn promised(object: &Object) -> Extent {
 }
 
 fn guess(object: &Object, count: u64) -> Extent {
-    let elements = if object.is_table { count.max(256) } else { count + 32 };
+    let elements = if object.is_table { count.clamp(256, ARRAY_PERIOD as u64) } else { count + 32 };
     let repeats = object.fields.iter().any(|field| field.stride != 0);
     // A run that needs more shows how much, and one that is refused should not have waited for its data.
     union(&promised(object), &(0..if repeats { (elements * object.stride()).min(SPARSE_BYTES) as i64 } else { 0 }))

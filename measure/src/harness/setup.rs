@@ -3,10 +3,12 @@
 use super::driver::passing_places;
 use super::memory_map::{ARGUMENTS, ARRAY_TABLE, OWN_STACK};
 use super::shape::{Field, Kind, Object, Roles, Shape};
-use super::subject::{object, set_linkage, share_variables};
+use super::stretch::Stretch;
+use super::subject::{set_linkage, share_variables};
 use crate::Error;
 use crate::request::Source;
-use crate::source::{Compiler, Function, ir};
+use crate::source::compiler::run;
+use crate::source::{Compiler, Function, Language, ir};
 use inkwell::AddressSpace;
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::context::Context;
@@ -65,7 +67,9 @@ void lanecost_entry(int trip) {{ char *volatile room = (char *)__builtin_alloca(
     // SAFETY: it has no uses left.
     unsafe { called.delete() };
     share_variables(&module);
-    object(compiler, &module, &[])
+    let mut command = Compiler { flags: Vec::new(), ..compiler.own() }.command(Language::Bitcode);
+    command.args(["-O1", "-ffunction-sections", "-fdata-sections", "-w", "-c", "-x", "ir", "-", "-o", "-"]);
+    run(&mut command, &ir::bitcode(&module))
 }
 
 pub fn never_calls(function: &Function) -> Error {
@@ -102,9 +106,9 @@ fn recorder<'c>(
 }
 
 /// The table from which the set-up function takes the addresses of its arrays.
-pub fn table(bases: &[u64]) -> (u64, Vec<u8>) {
+pub fn table(bases: &[u64]) -> Stretch {
     let words = bases.iter().flat_map(|&base| [base, 0, 0, 0]);
-    (ARRAY_TABLE, [0].into_iter().chain(words).flat_map(u64::to_le_bytes).collect())
+    Stretch::new(ARRAY_TABLE, [0].into_iter().chain(words).flat_map(u64::to_le_bytes).collect())
 }
 
 /// What the set-up function asked for, after it has run.

@@ -1,8 +1,9 @@
 //! A function that is ready to be linked and called: its shape, its probe and its set-up.
 
-use super::driver::Signature;
+use super::driver::{Driver, Purpose, Signature};
 use super::shape::{Layout, Origins, Shape};
 use super::{driver, probe, setup};
+use crate::lower::Lowering;
 use crate::source::ir::{self, Node};
 use crate::source::loops::Loop;
 use crate::source::program::allow_optimisation;
@@ -12,6 +13,7 @@ use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::context::Context;
 use inkwell::module::{Linkage, Module};
 use inkwell::values::{AsValueRef, FunctionValue, GlobalValue};
+use std::sync::{Arc, Mutex};
 
 /// Callees up to this size are inlined, so that the loops and accesses in them are seen.
 const INLINE_THRESHOLD: &str = "5000";
@@ -34,7 +36,8 @@ pub struct Subject {
     pub compiler: Compiler,
     pub function: Function,
     pub(super) shape: Shape,
-    pub(super) signature: Signature,
+    signature: Signature,
+    drivers: Mutex<Vec<Arc<Driver>>>,
     pub(super) checks_bounds: bool,
     pub(super) probe: Vec<u8>,
     pub(super) setup: Option<Vec<u8>>,
@@ -42,14 +45,20 @@ pub struct Subject {
 
 impl Subject {
     /// From the front end's unoptimised bitcode.
-    pub fn new(compiler: &Compiler, request: &Request, function: &Function, bitcode: &[u8]) -> Result<Self, Error> {
+    pub fn new(
+        compiler: &Compiler,
+        lowering: &Lowering,
+        request: &Request,
+        function: &Function,
+        bitcode: &[u8],
+    ) -> Result<Self, Error> {
         let context = Context::create();
         let module = ir::parse(&context, bitcode)?;
         let own = module.get_function(&function.symbol).expect("the program has the function");
         let statics =
             module.get_globals().filter(|global| is_local(*global)).map(|global| Node::of(global).name()).collect();
         isolate(&module, own);
-        ir::run_passes(&module, &compiler.target, SIMPLIFY)?;
+        ir::run_passes(&module, &ir::target_machine(&compiler.target)?, SIMPLIFY)?;
 
         let node = Node::of(own);
         let loops = Loop::all(node);
@@ -61,10 +70,34 @@ impl Subject {
         module.set_inline_assembly(&driver::room());
         own.as_global_value().set_name(probe::SYMBOL);
         let signature = Signature::of(&module, own, &shape);
-        let probe = object(compiler, &module, &["-Xclang", "-disable-llvm-passes"])?;
+        let probe = lowering.object(ir::bitcode(&module))?;
         let setup = request.setup.as_ref().map(|source| setup::compile(compiler, source, function, &shape));
         let (compiler, function) = (compiler.clone(), function.clone());
-        Ok(Self { compiler, function, shape, signature, checks_bounds, probe, setup: setup.transpose()? })
+        Ok(Self {
+            compiler,
+            function,
+            shape,
+            signature,
+            drivers: Mutex::default(),
+            checks_bounds,
+            probe,
+            setup: setup.transpose()?,
+        })
+    }
+
+    /// Does now what the first call would have to. What fails here fails again then.
+    pub fn prepare(&self) {
+        let _ = self.driver(Purpose::Checking);
+    }
+
+    pub(super) fn driver(&self, purpose: Purpose) -> Result<Arc<Driver>, Error> {
+        let mut drivers = self.drivers.lock().expect("no thread panicked");
+        if let Some(known) = drivers.iter().find(|driver| driver.purpose == purpose) {
+            return Ok(known.clone());
+        }
+        let driver = Arc::new(self.signature.driver(&self.compiler.target, purpose)?);
+        drivers.push(driver.clone());
+        Ok(driver)
     }
 
     /// Whether the source has the second loop inside the first. Each is given as `file:line`.
@@ -134,12 +167,4 @@ fn is_local(global: GlobalValue) -> bool {
 pub(super) fn set_linkage(global: GlobalValue, linkage: Linkage) {
     unsafe { llvm_sys::comdat::LLVMSetComdat(global.as_value_ref(), std::ptr::null_mut()) };
     global.set_linkage(linkage);
-}
-
-/// Compiles in a child, because LLVM's back end may abort on the user's code.
-pub(super) fn object(compiler: &Compiler, module: &Module, flags: &[&str]) -> Result<Vec<u8>, Error> {
-    let plain = Compiler { flags: Vec::new(), ..compiler.own() };
-    let mut command = plain.command(crate::source::Language::Bitcode);
-    command.args(["-O1", "-ffunction-sections", "-fdata-sections", "-w"]).args(flags);
-    crate::source::compiler::run(command.args(["-c", "-x", "ir", "-", "-o", "-"]), &ir::bitcode(module))
 }

@@ -1,11 +1,11 @@
 //! Checks a version of the function against the scalar plan. `docs/verification.md` gives the rules.
 
 use super::data::Flavour;
-use super::difference::{Leeway, both_wrote, extra_bytes};
-use super::footprint::Writes;
+use super::difference::Leeway;
 use super::kernel::LAST_ELEMENT_SEEDS;
 use super::rig::Rig;
 use super::scene::{Placing, Reference, Trial};
+use super::writes::Writes;
 use super::{Kernel, Version};
 use crate::trip::Shape;
 use crate::{Error, Trip};
@@ -47,6 +47,13 @@ impl Kernel<'_> {
             return Ok(None);
         }
         let mut checker = Checker { kernel: self, version, rig: Rig::for_checks(self)? };
+        let problem = self.first_problem(&mut checker, trips)?;
+        checker.rig.put_back(self);
+        Ok(problem)
+    }
+
+    fn first_problem(&self, checker: &mut Checker, trips: &[Trip]) -> Result<Option<String>, Error> {
+        let version = checker.version;
         let steps = version.steps.clone().unwrap_or(UNKNOWN_STEPS.into());
         let asked = trips.iter().flat_map(asked_counts).collect_vec();
         let edges = steps.iter().flat_map(|step| [step - 1, *step, step + 1, 2 * step - 1, 2 * step, 2 * step + 1]);
@@ -83,7 +90,7 @@ impl Kernel<'_> {
             // Nested loops grow too fast to be searched at the rich counts, and so are searched earlier.
             let is_rich = rich.contains(&count) || !searched && (is_last || reference.instructions > CHEAP_CALL / 8);
             searched |= is_rich;
-            for trial in self.trials(plain, reference.instructions, is_rich, is_long) {
+            for trial in self.trials(version, plain, reference.instructions, is_rich, is_long) {
                 if let Some(problem) = checker.check(trial)? {
                     return Ok(Some(problem));
                 }
@@ -92,7 +99,7 @@ impl Kernel<'_> {
         Ok(None)
     }
 
-    fn trials(&self, plain: Trial, instructions: u64, is_rich: bool, is_long: bool) -> Vec<Trial> {
+    fn trials(&self, version: &Version, plain: Trial, instructions: u64, is_rich: bool, is_long: bool) -> Vec<Trial> {
         let flavoured = |flavour, seed| Trial { flavour, seed, ..plain };
         let placed = |placing| Trial { placing, ..plain };
         let (count, searching) = (plain.count, Flavour::SEARCHING);
@@ -105,10 +112,10 @@ impl Kernel<'_> {
         } else if (is_rich || is_long) && instructions <= AFFORDABLE_CALL {
             trials.extend([flavoured(Flavour::Spread, 0), flavoured(Flavour::Small, 1)]);
             // An accumulator that is too narrow overflows only in a long run.
-            trials.extend(
-                [(Flavour::Highest, 0), (Flavour::Highest, 2), (Flavour::Lowest, 0)]
-                    .map(|(flavour, seed)| flavoured(flavour, seed)),
-            );
+            if is_rich || !version.is_elementwise {
+                let extremes = [(Flavour::Highest, 0), (Flavour::Highest, 2), (Flavour::Lowest, 0)];
+                trials.extend(extremes.map(|(flavour, seed)| flavoured(flavour, seed)));
+            }
         } else if instructions <= CHEAP_CALL {
             trials.push(flavoured(searching[count as usize % 5], count));
         }
@@ -197,12 +204,12 @@ impl Checker<'_> {
         Ok(findings.overrun.is_none().then_some(verdict))
     }
 
-    /// What the symbol leaves in every line that it or `expected` wrote; or how it failed.
+    /// What the symbol leaves in every block that it or `expected` wrote; or how it failed.
     fn run(&mut self, symbol: &str, reference: &Reference, expected: &Writes) -> Result<Result<Writes, String>, Error> {
         let budget = self.kernel.budget(reference.instructions);
-        let mut run = self.rig.call(self.kernel, symbol, &reference.scene.contents, budget)?;
+        let run = self.rig.call_expecting(self.kernel, symbol, &reference.scene.contents, budget, expected)?;
         Ok(match run.outcome {
-            Ok(()) => self.rig.complete(&mut run.writes, expected).map(|()| Ok(run.writes))?,
+            Ok(()) => Ok(run.writes),
             Err(sim::Error::Memory { address, store }) => {
                 let verb = if store { "writing" } else { "reading" };
                 Err(format!("it faults by {verb} {}", self.kernel.name_at(reference, address)))
@@ -218,10 +225,11 @@ impl Checker<'_> {
             Ok(actual) => actual,
             Err(fault) => return Ok(Some(fault)),
         };
-        if extra_bytes(&reference.writes, &actual).next().is_some() {
+        if actual.beyond(&reference.writes).next().is_some() {
             // The scalar plan may have dropped a store that the source makes, because it changes nothing.
             let (_, source) = &*kernel.source_run(&mut self.rig, reference)?;
-            if let Some(stray) = extra_bytes(&reference.writes, &actual).find(|at| !both_wrote(source, &actual, *at)) {
+            if let Some(stray) = actual.beyond(&reference.writes).find(|&at| source.written_byte(at) != actual.byte(at))
+            {
                 return Ok(Some(format!("it writes {}, which scalar leaves alone", kernel.name_at(reference, stray))));
             }
         }

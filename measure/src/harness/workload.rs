@@ -2,14 +2,15 @@
 
 use super::arguments::FieldId;
 use super::driver::{Driver, Purpose, Slot};
-use super::fill::{Contents, Extent, Filler, union};
-use super::footprint::{LINE, Writes, stretches};
+use super::fill::{Extent, Filler, union};
 use super::memory_map::BUFFERS;
 use super::probe::{self, Findings};
 use super::rig::Rig;
-use super::scene::{CALL_LIMIT, PROBE_SLOWDOWN, Reference, Trial};
+use super::scene::{CALL_LIMIT, PROBE_SLOWDOWN, Reference, Trial, call_limit};
 use super::shape::{ARGUMENTS, Home, Kind};
+use super::stretch::Contents;
 use super::value::Value;
+use super::writes::Writes;
 use super::{Kernel, little_endian};
 use crate::request::Placement;
 use crate::trip::Shape;
@@ -22,6 +23,8 @@ use std::sync::Arc;
 const SPACING: u64 = 65536;
 const STAGGER: u64 = 1088;
 
+const LINE: u64 = 64;
+
 /// The most counts in a random workload of a set-up function, which runs once for each.
 const SET_UP_COUNTS: u64 = 1024;
 /// The most values that can change from call to call.
@@ -33,6 +36,8 @@ const FIRST_LOOK: u64 = 10_000;
 
 pub struct Workload {
     pub trip: Trip,
+    /// The memory that the longest call touches, at least.
+    pub touched_bytes: u64,
     pub(super) contents: Contents,
     pub(super) driver: Arc<Driver>,
     pub(super) slots: Vec<Slot>,
@@ -55,6 +60,11 @@ impl Workload {
     /// The calls that it takes to use each copy of the buffers once.
     pub fn copies(&self) -> usize {
         self.copies as usize
+    }
+
+    /// The size of the buffers.
+    pub fn bytes(&self) -> u64 {
+        self.contents.iter().map(|stretch| stretch.length as u64).sum()
     }
 
     /// The value of each slot in a call, by the call's trip count and its number.
@@ -85,20 +95,22 @@ impl Workload {
 impl Kernel<'_> {
     /// Runs the scalar plan at each trip, to size the buffers and to see that it reaches the loop.
     pub fn workloads(&self, trips: &[Trip]) -> Result<Vec<Result<Workload, Error>>, Error> {
-        let rig = &mut Rig::for_checks(self)?;
+        let mut rig = Rig::for_checks(self)?;
         let mut too_long: Option<(u64, Error)> = None;
         let workload = |trip: &Trip| {
             // Finding the limit takes seconds, and a longer trip would only find it again.
             if let Some((_, error)) = too_long.as_ref().filter(|(count, _)| trip.largest() >= *count) {
                 return Err(error.clone());
             }
-            self.workload(rig, trip).inspect_err(|error| {
+            self.workload(&mut rig, trip).inspect_err(|error| {
                 if matches!(error, Error::Limit(_)) {
                     too_long = Some((trip.largest(), error.clone()));
                 }
             })
         };
-        Ok(trips.iter().map(workload).collect())
+        let workloads = trips.iter().map(workload).collect();
+        rig.put_back(self);
+        Ok(workloads)
     }
 
     /// The most instructions that any plan may take where the scalar plan takes so many.
@@ -126,15 +138,29 @@ impl Kernel<'_> {
         };
         for (at, &pitch) in pitches.iter().enumerate().filter(|(_, pitch)| **pitch != 0) {
             let start = bases[at].wrapping_add_signed(extents[at].start);
-            if let Some((_, bytes)) = contents.iter_mut().find(|(address, _)| *address == start) {
-                bytes.resize(pitch as usize, 0);
-                *bytes = bytes.repeat(copies as usize);
+            if let Some(stretch) = contents.iter_mut().find(|stretch| stretch.address == start && copies > 1) {
+                stretch.pattern = stretch.bytes();
+                stretch.pattern.resize(pitch as usize, 0);
+                stretch.length = (pitch * copies) as usize;
             }
         }
-        let driver =
-            self.driver(Purpose::Timing(slots.iter().map(|slot| (slot.size, slot.argument_offset())).collect()))?;
+        let driver = self
+            .subject
+            .driver(Purpose::Timing(slots.iter().map(|slot| (slot.size, slot.argument_offset())).collect()))?;
         let budget = self.budget(longest.instructions);
-        Ok(Workload { trip: trip.clone(), contents, driver, slots, budget, bases, pitches, copies, source })
+        let touched_bytes = longest.touched_bytes;
+        Ok(Workload {
+            trip: trip.clone(),
+            touched_bytes,
+            contents,
+            driver,
+            slots,
+            budget,
+            bases,
+            pitches,
+            copies,
+            source,
+        })
     }
 
     /// The scalar run at a count, once the probe has seen that it stays within its arrays and reaches the loop.
@@ -142,7 +168,7 @@ impl Kernel<'_> {
         let reference = self.reference(rig, Trial::timed(count));
         if self.subject.checks_bounds && !matches!(reference, Err(Error::Limit(_))) {
             let known = reference.as_ref().ok().map(|reference| &reference.scene.needed[..]);
-            self.settle(rig, probe::SYMBOL, Trial::timed(count), known, 4 * CALL_LIMIT)?;
+            self.settle(rig, probe::SYMBOL, Trial::timed(count), known, 4 * call_limit(count))?;
             self.refuse_overrun(&Findings::read(rig.machine.memory(), &self.subject.shape)?, count)?;
         }
         let reference = reference?;
@@ -241,7 +267,7 @@ impl Kernel<'_> {
             // Most of what differs on the stack is the set-up function's own, and storing it would add to the cost.
             if changed.keys().any(|address| sim::STACK.contains(address)) {
                 let run =
-                    rig.call(self, &self.scalar.symbol, &[contents.clone(), stretches(&writes)].concat(), CALL_LIMIT)?;
+                    rig.call(self, &self.scalar.symbol, &[contents.clone(), writes.stretches()].concat(), CALL_LIMIT)?;
                 changed.retain(|address, _| !sim::STACK.contains(address) || run.lower_stack.contains(address));
             }
             changes.insert(count, changed);
@@ -267,21 +293,17 @@ impl Kernel<'_> {
         let values =
             changes.iter().map(|(count, changed)| (*count, slots.iter().map(|slot| value(changed, slot)).collect()));
         let source = SlotSource::SetUp(values.collect());
-        contents.extend(stretches(&longest));
+        contents.extend(longest.stretches());
         Ok((slots, source))
     }
 }
 
 fn word_at(writes: &Writes, address: u64) -> u32 {
-    writes
-        .get(&(address / LINE * LINE))
-        .map_or(0, |line| little_endian(&line.bytes[(address % LINE) as usize..][..4]) as u32)
+    little_endian(&[0, 1, 2, 3].map(|at| writes.byte(address + at).unwrap_or(0))) as u32
 }
 
 /// The four-byte words that `other` wrote and left unlike `base`.
 fn changed_words(base: &Writes, other: &Writes) -> BTreeMap<u64, u32> {
-    let written = other.iter().flat_map(|(start, line)| {
-        (0..LINE).step_by(4).filter(|at| line.written >> at & 0xf != 0).map(move |at| start + at)
-    });
+    let written = other.written().map(|address| address / 4 * 4).dedup();
     written.map(|at| (at, word_at(other, at))).filter(|(at, word)| *word != word_at(base, *at)).collect()
 }

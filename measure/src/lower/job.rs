@@ -1,6 +1,6 @@
 //! What a child process is asked, and the loop in which it answers.
 
-use super::unit::Unit;
+use super::unit::{Unit, object};
 use super::{Decision, Site, Text};
 use crate::Error;
 use inkwell::context::Context;
@@ -33,10 +33,14 @@ impl Input {
         if let Some(flag) = flags.iter().find(|flag| ADD_PASSES.iter().any(|start| flag.starts_with(start))) {
             return Err(Error::Unsupported(format!("plans cannot be lowered under {flag}; leave the flag out")));
         }
-        let separate = flags.windows(2).filter(|pair| pair[0] == "-mllvm").map(|pair| pair[1].as_str());
-        let joined = flags.iter().filter_map(|flag| flag.strip_prefix("-mllvm="));
-        Ok(Self { bitcode: bitcode.into(), options, llvm_arguments: separate.chain(joined).map(Into::into).collect() })
+        Ok(Self { bitcode: bitcode.into(), options, llvm_arguments: llvm_arguments(flags) })
     }
+}
+
+pub fn llvm_arguments(flags: &[String]) -> Vec<String> {
+    let separate = flags.windows(2).filter(|pair| pair[0] == "-mllvm").map(|pair| pair[1].as_str());
+    let joined = flags.iter().filter_map(|flag| flag.strip_prefix("-mllvm="));
+    separate.chain(joined).map(Into::into).collect()
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -85,6 +89,14 @@ pub(super) enum Job {
         others: Vec<Plan>,
         twin: bool,
     },
+    /// The code that LLVM makes by itself under the plan's pragma.
+    Steer {
+        subject: Subject,
+        plan: Plan,
+    },
+    Object {
+        bitcode: Vec<u8>,
+    },
     Support {
         symbol: String,
     },
@@ -125,6 +137,7 @@ pub fn serve() -> io::Result<()> {
 }
 
 fn answer_jobs(jobs: &mut impl Read, answers: &mut impl Write) -> io::Result<()> {
+    llvm::initialize();
     receive::<Job>(jobs)?;
     let mut input: Input = receive(jobs)?;
     set_llvm_arguments(&input.llvm_arguments);
@@ -136,6 +149,7 @@ fn answer_jobs(jobs: &mut impl Read, answers: &mut impl Write) -> io::Result<()>
             let job = receive(jobs)?;
             let answer = match (job, &mut unit) {
                 (Job::Load, _) => break,
+                (Job::Object { bitcode }, _) => encode(&object(&context, &bitcode)),
                 (_, Err(error)) => encode(&Err::<(), _>(error)),
                 (Job::Sites { symbol }, Ok(unit)) => encode(&unit.sites(&symbol)),
                 (Job::Candidates { subject, costs }, Ok(unit)) => encode(&unit.candidates(&subject, &costs)),
@@ -146,6 +160,7 @@ fn answer_jobs(jobs: &mut impl Read, answers: &mut impl Write) -> io::Result<()>
                 (Job::Build { subject, plan, others, twin }, Ok(unit)) => {
                     encode(&unit.build(&subject, &plan, &others, twin))
                 }
+                (Job::Steer { subject, plan }, Ok(unit)) => encode(&unit.steer(&subject, &plan)),
                 (Job::Support { symbol }, Ok(unit)) => encode(&unit.support(&symbol)),
                 (Job::Text { subject, plan, text }, Ok(unit)) => encode(&unit.text(&subject, &plan, text)),
                 (Job::Emit { decisions, output, keeps_debug_information }, Ok(unit)) => {
@@ -164,7 +179,6 @@ fn set_llvm_arguments(arguments: &[String]) {
     if arguments.is_empty() {
         return;
     }
-    llvm::initialize();
     let words = ["clang"].into_iter().chain(arguments.iter().map(String::as_str));
     let words: Vec<_> = words.flat_map(CString::new).collect();
     let pointers: Vec<_> = words.iter().map(|word| word.as_ptr()).collect();

@@ -6,24 +6,23 @@ mod extract;
 mod job;
 mod lookup;
 mod pool;
-mod pragma;
 mod toolchain;
 mod unit;
 
 pub use emission::Emission;
 pub use job::{Output, serve};
 pub use lookup::{costs_in, questions_of, request_for};
-pub use pool::{WORKER_COMMAND, set_program};
+pub use pool::{WORKER_COMMAND, set_program, start_workers};
 
 use crate::report::Rejection;
 use crate::request::Source;
-use crate::source::Compiler;
+use crate::source::{Compiler, Language};
 use crate::{Error, Trip};
 use job::{Input, Job, Subject};
 use serde::{Deserialize, Serialize};
 use sim::core::Core;
 use vectorizer::graph::{Description, OperationCosts};
-use vectorizer::{Location, Plan};
+use vectorizer::{Location, Plan, Pragma};
 
 /// One source file, ready to have its loops compiled in many ways.
 pub struct Lowering {
@@ -40,6 +39,10 @@ pub struct Site {
     pub location: String,
     /// Whether the source lets the function's floating-point arithmetic be reordered.
     pub reassociates: bool,
+    /// Whether it carries a floating-point value, such as a sum, that must keep its order.
+    pub orders_floats: bool,
+    /// Whether no iteration hands anything but a counter to the next.
+    pub is_elementwise: bool,
     start: Option<Location>,
     /// Which of the function's innermost loops are copies of this one.
     copies: Vec<usize>,
@@ -152,6 +155,20 @@ impl Lowering {
         let described: Option<_> =
             self.input.ask(&Job::Describe { subject: Subject::new(symbol, site), plan: plan.clone() })?;
         Ok(described.map(|(graph, rules)| Description { graph, rules }))
+    }
+
+    /// A pragma that gives this same code when put before the loop.
+    pub fn pragma(&self, symbol: &str, site: &Site, build: &Build) -> Option<String> {
+        let pragma = Pragma::of(&build.plan).filter(|_| self.compiler.toolchain.is_none())?;
+        Language::of(&self.source.name).ok().filter(|language| language.is_c_family())?;
+        let job = Job::Steer { subject: Subject::new(symbol, site), plan: build.plan.clone() };
+        let steered: Code = self.input.ask(&job).ok()?;
+        (steered.symbol == build.code.symbol).then(|| pragma.to_string())
+    }
+
+    /// Generates code for any module as it stands, in a child, because LLVM's back end may abort on the user's code.
+    pub fn object(&self, bitcode: Vec<u8>) -> Result<Vec<u8>, Error> {
+        self.input.ask(&Job::Object { bitcode })
     }
 
     /// A plan's optimised IR or assembly.

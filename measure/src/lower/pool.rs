@@ -21,6 +21,16 @@ pub fn set_program(path: PathBuf) {
     PROGRAM.get_or_init(|| path);
 }
 
+/// Starts the children that a file with these flags will need, so that they are ready when it has been parsed.
+pub fn start_workers(flags: &[String]) {
+    // More would compete with the front end, and a small request may never use them.
+    let wanted = rayon::current_num_threads().min(4);
+    let missing = wanted.saturating_sub(IDLE.lock().expect("no holder panics").len());
+    // If one cannot start, the first job says why.
+    let started = (0..missing).flat_map(|_| Worker::start(&job::llvm_arguments(flags)));
+    started.for_each(|worker| IDLE.lock().expect("no holder panics").push(worker));
+}
+
 /// A file that any worker can be asked about.
 pub struct Loaded {
     id: u64,

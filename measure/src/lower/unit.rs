@@ -4,7 +4,7 @@ use super::extract::{self, PLACEHOLDER};
 use super::job::{Input, Output, Subject};
 use super::{Build, Code, Decision, Site, Text};
 use crate::Error;
-use crate::source::ir::Node;
+use crate::source::ir::{self, Node};
 use inkwell::context::Context;
 use inkwell::memory_buffer::MemoryBuffer;
 use inkwell::module::{Linkage, Module};
@@ -15,7 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use std::cell::OnceCell;
 use vectorizer::graph::{self, Description, Dispatch, OperationCosts};
-use vectorizer::{Candidates, Location, Loop, Pipeline, Plan};
+use vectorizer::{Candidates, Location, Loop, Options, Pipeline, Plan, Pragma};
 
 pub struct Unit<'ctx> {
     pipeline: Pipeline,
@@ -101,7 +101,7 @@ impl<'ctx> Unit<'ctx> {
         let callees = self.original.get_functions().filter(|each| reached.contains(&Node::of(*each)));
         let mut functions = [root].into_iter().chain(callees).filter(|each| each.count_basic_blocks() > 0);
         let site = functions.find_map(|each| sites(&self.pipeline, each).into_iter().next())?;
-        Some(Site { copies: Vec::new(), reassociates, ..site })
+        Some(Site { copies: Vec::new(), reassociates, is_elementwise: false, ..site })
     }
 
     /// A fresh copy of the part of the prepared module that a function needs.
@@ -207,6 +207,18 @@ impl<'ctx> Unit<'ctx> {
         ))
     }
 
+    pub fn steer(&self, Subject { symbol, site }: &Subject, plan: &Plan) -> Result<Code, Error> {
+        let module = copy(&self.original);
+        let steered = Pragma::of(plan).zip(site.start.as_ref());
+        if !steered.is_some_and(|(pragma, start)| pragma.write_into(&module, start)) {
+            return Err(refusal(&site.location, plan, "no pragma asks for it"));
+        }
+        module.strip_debug_info();
+        self.pipeline.optimize(&module);
+        let module = extract::isolate(&module, function(&module, symbol)?, &self.defined);
+        self.pipeline.object(&module).map(Code::new).map_err(Error::Bug)
+    }
+
     /// The nearest plan to what LLVM does by itself, or why it does nothing.
     fn llvms_choice(&mut self, Subject { symbol, site }: &Subject) -> Result<Result<Plan, String>, Error> {
         let module = self.fresh(symbol)?;
@@ -309,6 +321,12 @@ impl<'ctx> Unit<'ctx> {
     }
 }
 
+pub fn object(context: &Context, bitcode: &[u8]) -> Result<Vec<u8>, Error> {
+    let module = ir::parse(context, bitcode)?;
+    let options = Options::from_flags(&["-O1", "-ffunction-sections", "-fdata-sections"]);
+    Pipeline::new(&module, &options).and_then(|pipeline| pipeline.object(&module)).map_err(Error::Compile)
+}
+
 /// Applies a plan to each copy of a loop. Returns what was emitted, which is the plan itself if any copy took it.
 fn apply(loops: &[Loop], copies: &[usize], plan: &Plan) -> Result<Plan, String> {
     let outcomes = copies.iter().map(|&index| vectorizer::apply(&loops[index], plan));
@@ -329,11 +347,14 @@ pub fn refusal(location: &str, plan: &Plan, reason: &str) -> Error {
 /// Groups a function's innermost loops by where they start in the source.
 fn sites(pipeline: &Pipeline, function: FunctionValue) -> Vec<Site> {
     let reassociates = pipeline.reassociates(function);
-    let starts: Vec<Option<Location>> = pipeline.loops(function).iter().map(Loop::location).collect();
+    let loops = pipeline.loops(function);
+    let starts: Vec<Option<Location>> = loops.iter().map(Loop::location).collect();
     let mut sites: Vec<Site> = Vec::new();
     for (index, start) in starts.iter().enumerate() {
+        let is_elementwise = loops[index].is_elementwise();
         if let Some(site) = sites.iter_mut().find(|site| start.is_some() && site.start == *start) {
             site.copies.push(index);
+            site.is_elementwise &= is_elementwise;
             continue;
         }
         let shares_line = |start: &Location| {
@@ -344,7 +365,15 @@ fn sites(pipeline: &Pipeline, function: FunctionValue) -> Vec<Site> {
             Some(start) => start.to_string(),
             None => format!("{}#{}", Node::of(function).name(), index + 1),
         };
-        sites.push(Site { location, reassociates, start: start.clone(), copies: vec![index] });
+        let orders_floats = !reassociates && loops[index].carries_floats();
+        sites.push(Site {
+            location,
+            reassociates,
+            orders_floats,
+            is_elementwise,
+            start: start.clone(),
+            copies: vec![index],
+        });
     }
     sites.sort_by(|one, other| one.start.cmp(&other.start));
     sites

@@ -7,7 +7,7 @@ use crate::{Error, Request};
 use sim::{Isa, Target};
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 /// The most of a diagnostic that is shown.
 const DIAGNOSTIC_LINES: usize = 40;
@@ -55,15 +55,20 @@ impl Compiler {
     /// The first line of `clang --version`.
     pub fn version(&self) -> Result<String, Error> {
         let output = run(Command::new(self.program()).arg("--version"), &[])?;
-        let version = String::from_utf8_lossy(&output).lines().next().unwrap_or_default().to_owned();
-        if self.toolchain.is_none() && !version.contains(" version 22.") {
-            let (program, advice) = (self.program(), install("clang-22"));
-            return Err(Error::Environment(format!(
-                "{} must be clang 22, but is {version}. {advice}",
-                program.display()
-            )));
+        self.check_version(String::from_utf8_lossy(&output).lines().next().unwrap_or_default().into())
+    }
+
+    /// Plans are lowered by the LLVM inside lanecost, and `llvm` must be the very code that clang makes.
+    pub(super) fn check_version(&self, version: String) -> Result<String, Error> {
+        let is_own = version.split([' ', '-']).any(|word| word == llvm::VERSION);
+        if is_own || self.toolchain.is_some() {
+            return Ok(version);
         }
-        Ok(version)
+        let (program, own, advice) = (self.program(), llvm::VERSION, install("clang-22"));
+        Err(Error::Environment(format!(
+            "lanecost was built with LLVM {own}, but {} is {version}. Install clang {own}, or build lanecost again. {advice}",
+            program.display()
+        )))
     }
 
     /// What clang writes for the source, given an action such as `-c` or `-S`.
@@ -108,14 +113,21 @@ impl Compiler {
 
 /// Runs a tool on the input, and returns its output or its diagnostic.
 pub(crate) fn run(command: &mut Command, input: &[u8]) -> Result<Vec<u8>, Error> {
-    let program = PathBuf::from(command.get_program());
+    finish(start(command)?, Path::new(command.get_program()), input)
+}
+
+/// The first half of [`run`].
+pub(crate) fn start(command: &mut Command) -> Result<Child, Error> {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = command.spawn().map_err(Error::io(&program))?;
+    command.spawn().map_err(Error::io(command.get_program()))
+}
+
+pub(crate) fn finish(mut child: Child, program: &Path, input: &[u8]) -> Result<Vec<u8>, Error> {
     let mut stdin = child.stdin.take().expect("it is piped");
     let output = std::thread::scope(|scope| {
         // A tool that stops reading has failed, and says why.
         scope.spawn(move || stdin.write_all(input));
-        child.wait_with_output().map_err(Error::io(&program))
+        child.wait_with_output().map_err(Error::io(program))
     })?;
     if output.status.success() {
         return Ok(output.stdout);

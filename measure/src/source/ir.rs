@@ -39,8 +39,8 @@ pub fn target_machine(target: &sim::Target) -> Result<TargetMachine, Error> {
     machine.ok_or_else(|| Error::Usage(format!("LLVM has no back end for {}", target.triple)))
 }
 
-pub fn run_passes(module: &Module, target: &sim::Target, passes: &str) -> Result<(), Error> {
-    let outcome = module.run_passes(passes, &target_machine(target)?, PassBuilderOptions::create());
+pub fn run_passes(module: &Module, machine: &TargetMachine, passes: &str) -> Result<(), Error> {
+    let outcome = module.run_passes(passes, machine, PassBuilderOptions::create());
     outcome.map_err(|error| Error::Bug(error.to_string()))
 }
 

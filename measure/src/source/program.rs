@@ -37,6 +37,8 @@ enum Origin {
 
 pub struct Program {
     bitcode: Vec<u8>,
+    /// The version of the clang that made the bitcode, if it was made here.
+    front_end: Option<String>,
     /// The functions asked for, in source order.
     pub functions: Vec<Function>,
 }
@@ -64,6 +66,11 @@ impl Program {
         Ok(program)
     }
 
+    /// The same as [`Compiler::version`], but mostly without another run of clang.
+    pub fn compiler_version(&self, compiler: &Compiler) -> Result<String, Error> {
+        self.front_end.clone().filter(|_| compiler.toolchain.is_none()).map_or_else(|| compiler.version(), Ok)
+    }
+
     /// Unoptimised, with debug information, and with the function external.
     pub fn bitcode(&self, function: &Function) -> Result<Cow<'_, [u8]>, Error> {
         if function.exported {
@@ -78,15 +85,18 @@ impl Program {
     fn compile(compiler: &Compiler, source: &Source, flags: &[&str]) -> Result<Self, Error> {
         let mut bitcode = compiler.bitcode(source, flags)?;
         let context = Context::create();
-        let module = ir::parse(&context, &bitcode)?;
+        let module = ir::parse(&context, &bitcode).map_err(|error| compiler.version().err().unwrap_or(error))?;
         let is_ir = !Language::of(&source.name)?.is_c_family();
         if is_ir {
             retarget(compiler, &module)?;
             bitcode = ir::bitcode(&module);
         }
+        let ident =
+            module.get_global_metadata("llvm.ident").into_iter().find_map(|node| Node::of(node).child(0)?.string());
+        let front_end = ident.filter(|_| !is_ir).map(|version| compiler.check_version(version)).transpose()?;
         let defined = module.get_functions().filter(|function| function.count_basic_blocks() > 0);
         let functions = defined.map(|function| Function::describe(function, (!is_ir).then_some(&source.name)));
-        Ok(Self { functions: functions.collect(), bitcode })
+        Ok(Self { functions: functions.collect(), bitcode, front_end })
     }
 
     fn select(&mut self, source: &Source, name: Option<&str>) -> Result<(), Error> {

@@ -109,6 +109,11 @@ impl Core {
         &self.corrections
     }
 
+    /// Does now what the first timing would have to.
+    pub fn prepare(&self) {
+        let _ = self.costs();
+    }
+
     pub(crate) fn costs(&self) -> Result<&Arc<Costs>, Error> {
         if let Some(costs) = self.costs.get() {
             return Ok(costs);

@@ -19,6 +19,10 @@ pub const STACK: Range<u64> = 0xdf00_0000..0xdf80_0000;
 
 pub struct Machine(Box<dyn Run>);
 
+// SAFETY: every pointer and reference count inside leads to something that this machine alone owns, and Unicorn keeps
+// none of it in thread-local storage.
+unsafe impl Send for Machine {}
+
 impl Machine {
     pub fn new(target: &Target, image: &Image) -> Result<Self, Error> {
         Ok(Self(match target.isa {

@@ -48,7 +48,7 @@ impl Stage {
     /// Lets nothing more into a cycle that has been started.
     #[inline(always)]
     pub fn close(&mut self) {
-        self.position = (self.position + CYCLE - 1) / CYCLE * CYCLE;
+        self.position = self.position.next_multiple_of(CYCLE);
     }
 
     pub fn position(&self) -> f64 {

@@ -179,7 +179,11 @@ impl Operation {
             filled: ones(filled),
             op: Self { loaded_width, loaded, ..self },
         };
-        Some(Box::new(move |cpu| plan.run(cpu)))
+        Some(match (plan.write_mask.is_some(), !plan.fetches.is_empty()) {
+            (false, false) => Box::new(move |cpu| plan.run::<false, false>(cpu)),
+            (false, true) => Box::new(move |cpu| plan.run::<false, true>(cpu)),
+            (true, _) => Box::new(move |cpu| plan.run::<true, true>(cpu)),
+        })
     }
 }
 
@@ -206,10 +210,12 @@ struct Plan {
 }
 
 impl Plan {
-    #[inline]
-    fn run(&self, cpu: &mut Cpu<X86>) -> Result<(), Error> {
-        let active = self.write_mask.map_or(u64::MAX, |mask| cpu.state.masks[mask]) & self.all_lanes;
-        for (slot, place) in &self.fetches {
+    /// The constants say whether it may have a write mask and fetches, so that the usual forms pay for neither.
+    #[inline(always)]
+    fn run<const MASKED: bool, const FETCHES: bool>(&self, cpu: &mut Cpu<X86>) -> Result<(), Error> {
+        let write_mask = self.write_mask.filter(|_| MASKED);
+        let active = write_mask.map_or(u64::MAX, |mask| cpu.state.masks[mask]) & self.all_lanes;
+        for (slot, place) in self.fetches.iter().filter(|_| FETCHES) {
             cpu.state.vectors[*slot] = match place {
                 Place::Memory(address) => self.load(cpu, address, active)?,
                 Place::General(register) => Vector::from_low((*cpu.at::<u64>(*register)).into()),
@@ -278,7 +284,7 @@ impl Plan {
         Ok(self.broadcast.map_or(value, |width| Vector::splat(width, value.get(Width::B64, 0))))
     }
 
-    #[inline]
+    #[inline(never)]
     fn store(&self, cpu: &mut Cpu<X86>, address: &Address, active: u64, value: &Vector) -> Result<(), Error> {
         let (at, from) = (self.resolve(cpu, address, active)?, &value.0[..self.op.bytes]);
         if self.write_mask.is_none() {
