@@ -1,5 +1,5 @@
 import { createContext } from "preact";
-import { useContext, useEffect, useState } from "preact/hooks";
+import { useContext, useEffect, useLayoutEffect, useState } from "preact/hooks";
 import type { Schema } from ".";
 
 const POLL_MILLISECONDS = 1000;
@@ -21,7 +21,8 @@ export function useLoad<Arguments extends unknown[], T>(
   const key = JSON.stringify(values);
   const [round, setRound] = useState(0);
   const [outcome, setOutcome] = useState<{ key?: string; data?: T; error?: Error }>({});
-  useEffect(() => {
+  // Before the paint, which on a first visit takes as long as most answers.
+  useLayoutEffect(() => {
     let isWanted = true;
     ask(...(JSON.parse(key) as Arguments)).then(
       (data) => isWanted && setOutcome({ key, data }),
