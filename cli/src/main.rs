@@ -56,6 +56,9 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    // Unicorn asks for huge pages for each machine, and clearing them takes longer than most runs.
+    // SAFETY: the call takes no pointers.
+    unsafe { libc::prctl(libc::PR_SET_THP_DISABLE, 1_u64, 0_u64, 0_u64, 0_u64) };
     let Cli { global, command } = Cli::parse();
     let outcome = match command {
         Command::Compare(command) => command.run(&global),

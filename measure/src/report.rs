@@ -92,7 +92,7 @@ pub struct Measurement {
     pub verified: bool,
     /// Whether its tail runs under a mask; for a candidate, whether any masked access ran.
     pub predicated: bool,
-    /// Whether the cost was extrapolated from part of the run.
+    /// Whether the buffers are so much larger than the caches that one cold call was timed.
     pub sampled: bool,
     /// Why it is not verified.
     pub problem: Option<String>,

@@ -35,8 +35,9 @@ impl<'a> Contest<'a> {
         let function = &subject.function;
         let extras = if plans.is_empty() { super::dispatch::plans(job, target)? } else { Vec::new() };
         let build = || lowering.build(&function.symbol, site, &Wanted { plans: plans.into(), extras, twins });
-        let (builds, ()) = rayon::join(build, || subject.prepare());
+        let (builds, probe) = rayon::join(build, || subject.compile(lowering));
         let Builds { plans, support, rejected, notes } = builds?;
+        let probe = probe?;
         let codes =
             plans.iter().flat_map(|build| build.twin.iter().chain([&build.code])).unique_by(|code| &code.symbol);
         let own_objects = support.as_deref().into_iter().chain(codes.map(|code| &*code.object)).collect_vec();
@@ -52,7 +53,7 @@ impl<'a> Contest<'a> {
                 subject,
                 &site.location,
                 &objects.collect_vec(),
-                &own_versions[0],
+                probe,
                 &versions.collect_vec(),
             )
         };

@@ -154,7 +154,7 @@ impl<'a> Job<'a> {
             Ok(Arc::new(if self.plans.is_empty() { lowering.guided(&self.core) } else { lowering }))
         };
         let lowering = if function.is_exported() { self.shared.get_or_init(open).clone() } else { open() }?;
-        let subject = || Subject::new(&self.compiler, &lowering, self.request, function, &bitcode).map(Arc::new);
+        let subject = || Subject::new(&self.compiler, self.request, function, &bitcode).map(Arc::new);
         let (sites, subject) = rayon::join(|| lowering.sites(&function.symbol), subject);
         let (mut sites, subject) = (sites?, subject?);
         // The optimiser makes copies of outer loops for when the inner ones do not run. No call is timed in those.

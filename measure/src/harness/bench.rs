@@ -32,7 +32,7 @@ pub struct Snapshot {
 
 impl<'a> Bench<'a> {
     pub fn new(kernel: &'a Kernel, version: &Version, workload: &'a Workload) -> Result<Self, Error> {
-        let (callee, driver) = (kernel.linked.address(&version.symbol)?, workload.driver.clone());
+        let (callee, driver) = (kernel.linked.address(&version.symbol)?, kernel.subject.driver(workload.purpose())?);
         let mut bench = Self { kernel, workload, callee, machine: open(kernel, &driver)?, driver, calls: 0 };
         bench.fill()?;
         Ok(bench)
@@ -58,12 +58,13 @@ impl<'a> Bench<'a> {
 
     /// Starts afresh on another workload.
     fn switch(&mut self, workload: &'a Workload) -> Result<(), Error> {
-        if Arc::ptr_eq(&self.driver, &workload.driver) && !self.kernel.linked.has_variables() {
+        if self.driver.purpose == workload.purpose() && !self.kernel.linked.has_variables() {
             for stretch in self.workload.contents.iter().filter(|stretch| stretch.length > 0) {
                 self.machine.memory_mut().write(stretch.address, stretch.length)?.fill(0);
             }
         } else {
-            (self.machine, self.driver) = (open(self.kernel, &workload.driver)?, workload.driver.clone());
+            self.driver = self.kernel.subject.driver(workload.purpose())?;
+            self.machine = open(self.kernel, &self.driver)?;
         }
         (self.workload, self.calls) = (workload, 0);
         self.fill()

@@ -35,11 +35,13 @@ impl<'a> Footprint<'a> {
     }
 
     pub fn writes(&self, memory: &Memory, expected: &Writes) -> Writes {
-        Writes::read(memory, self.written.iter().map(|(&address, &marks)| (address, marks)), expected)
+        Writes::read(memory, &self.written, expected)
     }
 
     fn mark(&mut self, address: u64, bits: u64) {
-        self.written.entry(address / BLOCK * BLOCK).or_default()[(address % BLOCK / 64) as usize] |= bits;
+        if bits != 0 {
+            self.written.entry(address / BLOCK * BLOCK).or_default()[(address % BLOCK / 64) as usize] |= bits;
+        }
     }
 }
 
@@ -65,9 +67,7 @@ impl Observer for Footprint<'_> {
             if access.store {
                 let bits = u128::from(access.active) << (access.address % 64);
                 self.mark(access.address, bits as u64);
-                if bits >> 64 != 0 {
-                    self.mark(access.address + 64, (bits >> 64) as u64);
-                }
+                self.mark(access.address + 64, (bits >> 64) as u64);
             }
         }
         Ok(())

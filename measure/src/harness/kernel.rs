@@ -50,20 +50,20 @@ pub struct Kernel<'a> {
 }
 
 impl<'a> Kernel<'a> {
-    /// `objects` define the versions' symbols, and the first to define a variable holds. `scalar` is the version that
-    /// the others must agree with.
+    /// `objects` define the versions' symbols, and the first to define a variable holds. The first version is the scalar
+    /// one, which the others must agree with.
     pub fn new(
         linker: Linker,
         request: &'a Request,
         subject: &Arc<Subject>,
         location: &str,
         objects: &[&[u8]],
-        scalar: &Version,
+        probe: &[u8],
         versions: &[Version],
     ) -> Result<Self, Error> {
         let (variables, notes) = without_folded_globals(subject, objects);
-        let objects = objects.iter().copied().chain(subject.setup.as_deref()).chain([&*subject.probe]).collect_vec();
-        let symbols = versions.iter().chain([scalar]).flat_map(|version| version.twin.iter().chain([&version.symbol]));
+        let objects = objects.iter().copied().chain(subject.setup.as_deref()).chain([probe]).collect_vec();
+        let symbols = versions.iter().flat_map(|version| version.twin.iter().chain([&version.symbol]));
         // A static candidate is held by the pointer that kept it in its object.
         let keepers =
             versions.iter().filter_map(|version| Some(format!("{}.lanecost_keep", version.symbol.split_once('.')?.0)));
@@ -72,7 +72,7 @@ impl<'a> Kernel<'a> {
             request,
             subject: subject.clone(),
             linked: Linked::new(linker, &subject.compiler, &objects, &roots.unique().collect_vec())?,
-            scalar: scalar.clone(),
+            scalar: versions[0].clone(),
             loops: subject.shape.loops_at(location),
             arguments: Arguments::plain(variables),
             constant_trip: None,

@@ -3,7 +3,7 @@
 use std::sync::{Condvar, Mutex};
 
 /// A run starts only while others hold no more than this.
-const SPARE_BYTES: u64 = 96 << 20;
+const SPARE_BYTES: u64 = 56 << 20;
 
 static HELD: Mutex<u64> = Mutex::new(0);
 static RETURNED: Condvar = Condvar::new();

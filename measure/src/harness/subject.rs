@@ -13,7 +13,7 @@ use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::context::Context;
 use inkwell::module::{Linkage, Module};
 use inkwell::values::{AsValueRef, FunctionValue, GlobalValue};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 /// Callees up to this size are inlined, so that the loops and accesses in them are seen.
 const INLINE_THRESHOLD: &str = "5000";
@@ -39,19 +39,14 @@ pub struct Subject {
     signature: Signature,
     drivers: Mutex<Vec<Arc<Driver>>>,
     pub(super) checks_bounds: bool,
-    pub(super) probe: Vec<u8>,
+    probe_bitcode: Vec<u8>,
+    probe: OnceLock<Result<Vec<u8>, Error>>,
     pub(super) setup: Option<Vec<u8>>,
 }
 
 impl Subject {
     /// From the front end's unoptimised bitcode.
-    pub fn new(
-        compiler: &Compiler,
-        lowering: &Lowering,
-        request: &Request,
-        function: &Function,
-        bitcode: &[u8],
-    ) -> Result<Self, Error> {
+    pub fn new(compiler: &Compiler, request: &Request, function: &Function, bitcode: &[u8]) -> Result<Self, Error> {
         let context = Context::create();
         let module = ir::parse(&context, bitcode)?;
         let own = module.get_function(&function.symbol).expect("the program has the function");
@@ -70,7 +65,7 @@ impl Subject {
         module.set_inline_assembly(&driver::room());
         own.as_global_value().set_name(probe::SYMBOL);
         let signature = Signature::of(&module, own, &shape);
-        let probe = lowering.object(ir::bitcode(&module))?;
+        let probe_bitcode = ir::bitcode(&module);
         let setup = request.setup.as_ref().map(|source| setup::compile(compiler, source, function, &shape));
         let (compiler, function) = (compiler.clone(), function.clone());
         Ok(Self {
@@ -80,14 +75,16 @@ impl Subject {
             signature,
             drivers: Mutex::default(),
             checks_bounds,
-            probe,
+            probe_bitcode,
+            probe: OnceLock::new(),
             setup: setup.transpose()?,
         })
     }
 
-    /// Does now what the first call would have to. What fails here fails again then.
-    pub fn prepare(&self) {
-        let _ = self.driver(Purpose::Checking);
+    /// Gives the probe's object, which is linked with the plans. It is a step of its own so that it can run beside them.
+    pub fn compile(&self, lowering: &Lowering) -> Result<&[u8], Error> {
+        self.driver(Purpose::Checking)?;
+        self.probe.get_or_init(|| lowering.object(self.probe_bitcode.clone())).as_deref().map_err(Error::clone)
     }
 
     pub(super) fn driver(&self, purpose: Purpose) -> Result<Arc<Driver>, Error> {

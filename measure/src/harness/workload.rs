@@ -1,7 +1,7 @@
 //! The buffers and the per-call values with which one trip is timed.
 
 use super::arguments::FieldId;
-use super::driver::{Driver, Purpose, Slot};
+use super::driver::{Purpose, Slot};
 use super::fill::{Extent, Filler, union};
 use super::memory_map::BUFFERS;
 use super::probe::{self, Findings};
@@ -39,7 +39,6 @@ pub struct Workload {
     /// The memory that the longest call touches, at least.
     pub touched_bytes: u64,
     pub(super) contents: Contents,
-    pub(super) driver: Arc<Driver>,
     pub(super) slots: Vec<Slot>,
     /// The most instructions that a call may take.
     pub(super) budget: u64,
@@ -60,6 +59,10 @@ impl Workload {
     /// The calls that it takes to use each copy of the buffers once.
     pub fn copies(&self) -> usize {
         self.copies as usize
+    }
+
+    pub(super) fn purpose(&self) -> Purpose {
+        Purpose::Timing(self.slots.iter().map(|slot| (slot.size, slot.argument_offset())).collect())
     }
 
     /// The size of the buffers.
@@ -144,23 +147,9 @@ impl Kernel<'_> {
                 stretch.length = (pitch * copies) as usize;
             }
         }
-        let driver = self
-            .subject
-            .driver(Purpose::Timing(slots.iter().map(|slot| (slot.size, slot.argument_offset())).collect()))?;
         let budget = self.budget(longest.instructions);
         let touched_bytes = longest.touched_bytes;
-        Ok(Workload {
-            trip: trip.clone(),
-            touched_bytes,
-            contents,
-            driver,
-            slots,
-            budget,
-            bases,
-            pitches,
-            copies,
-            source,
-        })
+        Ok(Workload { trip: trip.clone(), touched_bytes, contents, slots, budget, bases, pitches, copies, source })
     }
 
     /// The scalar run at a count, once the probe has seen that it stays within its arrays and reaches the loop.

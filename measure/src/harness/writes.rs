@@ -1,7 +1,8 @@
 //! What a run left in the memory that it wrote.
 
 use super::stretch::{Contents, Stretch};
-use rustc_hash::FxHashSet;
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
 use sim::Memory;
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -30,11 +31,11 @@ fn addresses(start: u64, marks: Marks) -> impl Iterator<Item = u64> {
 
 impl Writes {
     /// Reads the marked blocks, and also those of `expected`, with which it shares what is equal.
-    pub fn read(memory: &Memory, marked: impl Iterator<Item = (u64, Marks)>, expected: &Self) -> Self {
-        let mut marked: BTreeMap<_, _> = marked.filter(|(_, written)| *written != Marks::default()).collect();
-        expected.0.keys().for_each(|&address| _ = marked.entry(address).or_default());
+    pub fn read(memory: &Memory, marked: &FxHashMap<u64, Marks>, expected: &Self) -> Self {
+        let addresses = marked.keys().sorted_unstable().merge(expected.0.keys()).dedup();
         let mut distinct = FxHashSet::<Arc<Block>>::default();
-        let block = |(address, written)| {
+        let block = |&address: &u64| {
+            let written = marked.get(&address).copied().unwrap_or_default();
             let block = Block { written, bytes: memory.read(address, BLOCK as usize).ok()?.try_into().ok()? };
             let known = expected.0.get(&address).filter(|known| ***known == block).or_else(|| distinct.get(&block));
             let shared = known.cloned().unwrap_or_else(|| {
@@ -44,7 +45,7 @@ impl Writes {
             });
             Some((address, shared))
         };
-        Self(marked.into_iter().filter_map(block).collect())
+        Self(addresses.filter_map(block).collect())
     }
 
     pub fn blocks(&self) -> impl Iterator<Item = Range<u64>> {

@@ -10,8 +10,9 @@ pub use pipeline::{Fusion, Level, Pipeline, Scheduler};
 use crate::timing::Costs;
 use crate::{Error, Target};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 /// How far a core's cycles have been checked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -74,8 +75,13 @@ struct File {
 
 impl Core {
     pub fn named(name: &str) -> Result<Self, Error> {
-        let unknown = || Error::UnknownCore { name: name.into(), known: Self::names() };
-        Self::from_table(file::resolve(file::built_in(name).ok_or_else(unknown)?)?)
+        static READ: Mutex<BTreeMap<String, Core>> = Mutex::new(BTreeMap::new());
+        let mut read = READ.lock().expect("no holder panics");
+        if !read.contains_key(name) {
+            let unknown = || Error::UnknownCore { name: name.into(), known: Self::names() };
+            read.insert(name.into(), Self::from_table(file::resolve(file::built_in(name).ok_or_else(unknown)?)?)?);
+        }
+        Ok(read[name].clone())
     }
 
     /// Reads and checks a user's core file.

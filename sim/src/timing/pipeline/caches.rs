@@ -7,10 +7,17 @@ use rustc_hash::FxHashMap;
 pub const LINE: u64 = 64;
 const WAYS: usize = 8;
 
+/// A set's lines, most recently used first, as twice the line's number plus 1 if it is dirty.
+/// Line 0 is never mapped, so 0 is an empty way.
+type Set = [u32; WAYS];
+
+/// Sets are made so many at a time, when they are first used: most runs touch little of a large cache.
+const GROUP: usize = 64;
+
 struct Level {
-    /// Each set's lines, most recently used first, as twice the line's number plus 1 if it is dirty.
-    /// Line 0 is never mapped, so 0 is an empty way. Main memory has no sets.
-    sets: Vec<[u32; WAYS]>,
+    /// Main memory has none.
+    groups: Vec<Option<Box<[Set; GROUP]>>>,
+    sets: u32,
     /// It saves a division, where the number of sets allows.
     set_mask: Option<u32>,
     /// Beyond the first level's.
@@ -19,12 +26,18 @@ struct Level {
     free_at: f64,
 }
 
+#[cold]
+fn empty_group() -> Box<[Set; GROUP]> {
+    Box::new([[0; _]; _])
+}
+
 impl Level {
     /// Makes a line the most recent. Says whether it was there, and gives any dirty line that it pushed out.
     #[inline(always)]
     fn touch(&mut self, line: u32, dirty: bool) -> (bool, Option<u32>) {
-        let index = self.set_mask.map_or_else(|| line % self.sets.len() as u32, |mask| line & mask);
-        let Some(set) = self.sets.get_mut(index as usize) else { return (true, None) };
+        let index = self.set_mask.map_or_else(|| line % self.sets, |mask| line & mask) as usize;
+        let Some(group) = self.groups.get_mut(index / GROUP) else { return (true, None) };
+        let set = &mut group.get_or_insert_with(empty_group)[index % GROUP];
         let mut moving = line << 1 | u32::from(dirty);
         for way in 0..WAYS {
             moving = std::mem::replace(&mut set[way], moving);
@@ -55,7 +68,8 @@ impl Caches {
         let levels = pipeline.memory.iter().map(|level| {
             let sets = level.kib.unwrap_or(0) * (1024 / LINE as u32 / WAYS as u32);
             Level {
-                sets: vec![[0; WAYS]; sets as usize],
+                groups: vec![None; (sets as usize).div_ceil(GROUP)],
+                sets,
                 set_mask: (sets.count_ones() <= 1).then(|| sets.saturating_sub(1)),
                 latency: (level.latency - pipeline.memory[0].latency).into(),
                 cycles_per_line: level.bytes_per_cycle.map_or(0.0, |rate| LINE as f64 / rate),
