@@ -2,6 +2,7 @@
 
 use crate::{
     Database, Kernel, Question, Result, Setting,
+    database::Place,
     pieces::{is_separable, join, piece},
     sql::{CHUNK, insert, json, key, pack, parse, sql, unpack, values},
 };
@@ -22,10 +23,23 @@ pub async fn answer(
     measure: impl Fn(&Request) -> Result<Report, measure::Error>,
 ) -> Result<Report, measure::Error> {
     let (kernel, question) = Question::of(request.clone())?;
-    let database = Database::open(url).await?;
-    let report = database.complete(&kernel, &question, |missing| ready(measure(&missing))).await;
+    let place = Place::of(url)?;
+    if !place.create() {
+        let database = place.open(1).await?;
+        let report = database.complete(&kernel, &question, |missing| ready(measure(&missing))).await;
+        database.close().await;
+        return report?;
+    }
+    // Writing the schema waits for the disk, so it is done meanwhile.
+    let runtime = tokio::runtime::Handle::current();
+    let opening = tokio::task::spawn_blocking(move || runtime.block_on(place.open(1)));
+    let report = measure(&kernel.request(&question));
+    let database = opening.await.map_err(|error| measure::Error::Bug(error.to_string()))??;
+    if let Ok(report) = &report {
+        database.store(&kernel, &question, report).await?;
+    }
     database.close().await;
-    report?
+    report
 }
 
 pub enum Lookup {

@@ -16,6 +16,8 @@ use std::{
 
 static MIGRATIONS: Migrator = sqlx::migrate!("../migrations");
 
+const CONNECTIONS: u32 = 8;
+
 struct Dialect {
     on_connect: &'static str,
     before_migrating: &'static str,
@@ -51,14 +53,20 @@ pub struct Database {
     dialect: &'static Dialect,
 }
 
-impl Database {
-    /// Opens a `sqlite://` or `postgres://` URL, or else the user's own file, and brings its schema up to date.
-    pub async fn open(url: Option<&str>) -> Result<Self> {
-        sqlx::any::install_default_drivers();
+/// Where a database is.
+pub(crate) enum Place {
+    Server(AnyConnectOptions),
+    /// An absolute path, in a folder that exists.
+    File(PathBuf),
+}
+
+impl Place {
+    /// A `sqlite://` or `postgres://` URL, or else the user's own file.
+    pub(crate) fn of(url: Option<&str>) -> Result<Self> {
         let file = match url.filter(|url| !url.is_empty()) {
             None => default_file()?,
             Some(url) if url.starts_with("postgres://") || url.starts_with("postgresql://") => {
-                return Self::connect(url.parse().map_err(cannot_open)?, &POSTGRES, None).await;
+                return Ok(Self::Server(url.parse().map_err(cannot_open)?));
             }
             Some(url) if url.contains(":memory:") || url.contains("mode=memory") => {
                 return Err(cannot_open("costs are kept in a file, not in memory: write sqlite://PATH"));
@@ -68,35 +76,53 @@ impl Database {
             }
             Some(_) => return Err(cannot_open("its URL must start with sqlite:// or postgres://")),
         };
-        Self::open_file(&file).await.map_err(|error| match error {
-            Error::Open(why) => cannot_open(format!("{}: {why}", file.display())),
-            other => other,
-        })
+        let file = std::path::absolute(&file).map_err(cannot_open_file(&file))?;
+        std::fs::create_dir_all(file.with_file_name("")).map_err(cannot_open_file(&file))?;
+        Ok(Self::File(file))
     }
 
-    async fn open_file(file: &Path) -> Result<Self> {
-        let file = std::path::absolute(file).map_err(cannot_open)?;
-        let folder = file.parent().ok_or_else(|| cannot_open("not a file"))?;
-        std::fs::create_dir_all(folder).map_err(cannot_open)?;
-        let url = SqliteConnectOptions::new().filename(&file).create_if_missing(true).to_url_lossy();
-        Self::connect(AnyConnectOptions::from_url(&url).map_err(cannot_open)?, &SQLITE, Some(folder)).await
+    /// Makes an empty file if there is none. Returns whether it did, in which case nothing is stored yet.
+    pub(crate) fn create(&self) -> bool {
+        matches!(self, Self::File(file) if File::create_new(file).is_ok())
     }
 
-    async fn connect(options: AnyConnectOptions, dialect: &'static Dialect, folder: Option<&Path>) -> Result<Self> {
-        let options = options.disable_statement_logging();
-        // A pool would retry a refused connection until its timeout, and then hide the cause.
-        let mut first = options.connect().await.map_err(cannot_open)?;
-        first.execute(dialect.on_connect).await.map_err(cannot_open)?;
-        migrate(&mut first, dialect, folder).await?;
-        let pool = AnyPoolOptions::new()
-            .max_connections(8)
-            .acquire_timeout(Duration::from_secs(if folder.is_some() { 60 } else { 10 }))
-            .test_before_acquire(folder.is_none())
+    /// Also brings the schema up to date.
+    pub(crate) async fn open(self, connections: u32) -> Result<Database> {
+        sqlx::any::install_default_drivers();
+        let pool = AnyPoolOptions::new().max_connections(connections);
+        match self {
+            Self::Server(options) => {
+                // A pool would retry a refused connection until its timeout, and then hide the cause.
+                options.connect().await.map_err(cannot_open)?.close().await?;
+                let pool = pool.acquire_timeout(Duration::from_secs(10));
+                Database::connect(pool, options, &POSTGRES, None).await.map_err(cannot_open)
+            }
+            Self::File(file) => {
+                let url = SqliteConnectOptions::new().filename(&file).create_if_missing(true).to_url_lossy();
+                let options = AnyConnectOptions::from_url(&url).map_err(cannot_open_file(&file))?;
+                let pool = pool.acquire_timeout(Duration::from_secs(60)).test_before_acquire(false);
+                Database::connect(pool, options, &SQLITE, file.parent()).await.map_err(cannot_open_file(&file))
+            }
+        }
+    }
+}
+
+impl Database {
+    /// Opens a `sqlite://` or `postgres://` URL, or else the user's own file, and brings its schema up to date.
+    pub async fn open(url: Option<&str>) -> Result<Self> {
+        Place::of(url)?.open(CONNECTIONS).await
+    }
+
+    async fn connect(
+        pool: AnyPoolOptions,
+        options: AnyConnectOptions,
+        dialect: &'static Dialect,
+        folder: Option<&Path>,
+    ) -> sqlx::Result<Self> {
+        let pool = pool
             .after_connect(|connection, _| Box::pin(async { connection.execute(dialect.on_connect).await.map(drop) }))
-            .connect_with(options)
-            .await
-            .map_err(cannot_open)?;
-        first.close().await?;
+            .connect_lazy_with(options.disable_statement_logging());
+        migrate(&mut *pool.acquire().await?, dialect, folder).await?;
         Ok(Self { pool, dialect })
     }
 
@@ -128,17 +154,17 @@ impl Database {
     }
 }
 
-async fn migrate(connection: &mut AnyConnection, dialect: &Dialect, folder: Option<&Path>) -> Result<()> {
+async fn migrate(connection: &mut AnyConnection, dialect: &Dialect, folder: Option<&Path>) -> sqlx::Result<()> {
     let applied = sql!("SELECT MAX(version) FROM _sqlx_migrations").number(&mut *connection).await;
     if applied.ok() == MIGRATIONS.iter().map(|migration| migration.version).max() {
         return Ok(());
     }
     // sqlx locks PostgreSQL while it migrates, but not SQLite. Closing a second handle on the file itself
     // would drop SQLite's own locks, so lock its folder.
-    let lock = folder.map(File::open).transpose().map_err(cannot_open)?;
-    lock.iter().try_for_each(File::lock).map_err(cannot_open)?;
-    connection.execute(dialect.before_migrating).await.map_err(cannot_open)?;
-    MIGRATIONS.run_direct(None, connection, false).await.map_err(cannot_open)
+    let lock = folder.map(File::open).transpose()?;
+    lock.iter().try_for_each(File::lock)?;
+    connection.execute(dialect.before_migrating).await?;
+    Ok(MIGRATIONS.run_direct(None, connection, false).await?)
 }
 
 fn default_file() -> Result<PathBuf> {
@@ -148,4 +174,8 @@ fn default_file() -> Result<PathBuf> {
 
 fn cannot_open(why: impl Display) -> Error {
     Error::Open(why.to_string())
+}
+
+fn cannot_open_file<E: Display>(file: &Path) -> impl FnOnce(E) -> Error {
+    move |why| cannot_open(format!("{}: {why}", file.display()))
 }
