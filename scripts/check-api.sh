@@ -13,6 +13,12 @@ export LANECOST_DATABASE="${CHECK_DATABASE:-sqlite://$folder/costs.db}"
 echo 'void scale(float *x, int n) { for (int i = 0; i < n; i++) x[i] *= 3; }' >scale.c
 "$lanecost" batch scale.c --core neoverse-v1 --trip 7 --run sample
 
+cat >schemathesis.toml <<'TOML'
+[[operations]]
+include-path-regex = "/diff$|/runs/"
+parameters = { before = "sample", after = "sample", name = "sample" }
+TOML
+
 mkfifo address
 LANECOST_LOG=error "$lanecost" serve --listen 127.0.0.1:0 --workers 1 >address &
 server=$!

@@ -27,6 +27,9 @@ cp -r README.md LICENSE* docs examples "$doc"
 
 touch "$work/debian/control"
 libraries=$(cd "$work" && dpkg-shlibdeps -O "$root/usr/bin/lanecost" | sed 's/^shlibs:Depends=//')
+# The binary holds one release of LLVM, and runs only that release's clang.
+release=$(dpkg-query -W -f '${source:Version}' clang-22 | sed 's/[-~+].*//')
+tools=$(sed "s/^clang-22$/& (>= $release~), & (<< $release+)/" scripts/runtime-packages.txt | paste -sd , | sed 's/, */, /g')
 cat >"$root/DEBIAN/control" <<CONTROL
 Package: lanecost
 Version: $("$binary" --version | cut -d ' ' -f 2)
@@ -35,7 +38,7 @@ Maintainer: the lanecost project
 Section: devel
 Priority: optional
 Installed-Size: $(du -sk "$root/usr" | cut -f 1)
-Depends: $libraries, $(paste -sd , scripts/runtime-packages.txt | sed 's/,/, /g')
+Depends: $libraries, $tools
 Description: tells a loop vectorizer what its plans really cost
  Lowers each plan for a loop through LLVM 22, runs it on an emulated core,
  checks its results and times it. Includes the server, its dashboard and
