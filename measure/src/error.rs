@@ -1,4 +1,5 @@
 use crate::installation::{install, package_of};
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 /// Why a question has no answer. The kind says who can do something about it.
@@ -50,4 +51,30 @@ impl From<sim::Error> for Error {
         };
         kind(error.to_string())
     }
+}
+
+fn reword(error: Error, change: impl FnOnce(String) -> String) -> Error {
+    use Error::*;
+    match error {
+        Usage(text) => Usage(change(text)),
+        Compile(text) => Compile(change(text)),
+        Kernel(text) => Kernel(change(text)),
+        Limit(text) => Limit(change(text)),
+        Unsupported(text) => Unsupported(change(text)),
+        Environment(text) => Environment(change(text)),
+        Bug(text) => Bug(change(text)),
+    }
+}
+
+pub(crate) fn within(context: &str, error: Error) -> Error {
+    reword(error, |text| format!("{context}: {text}"))
+}
+
+/// One error, of the first one's kind, that tells of them all.
+pub(crate) fn combine(errors: Vec<(String, Error)>) -> Error {
+    let first = errors[0].1.clone();
+    if errors.iter().all(|(_, error)| *error == first) && !matches!(first, Error::Kernel(_) | Error::Limit(_)) {
+        return first;
+    }
+    reword(first, |_| errors.iter().map(|(function, error)| format!("{function}: {error}")).join("\n"))
 }

@@ -1,4 +1,5 @@
 use super::question::Question;
+use super::remote::Remote;
 use super::{Global, Outcome};
 use crate::print::{self, Cell, Format, Table};
 use measure::explain::{Account, ExplainedPlan, Explanation, Line, explain};
@@ -26,9 +27,9 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self, _global: &Global) -> Outcome {
+    pub fn run(self, global: &Global) -> Outcome {
         let Self::Explain { question, format } = self;
-        let explanation = explain(&question.request()?)?;
+        let explanation = explain(&question.request()?, |request| Remote::default().answer(global, request))?;
         Ok(format.print(&explanation, || spreadsheet(&explanation), || page(&explanation, format))?)
     }
 }

@@ -5,7 +5,7 @@ use measure::{Report, Request, diff::Run};
 use server::{Client, JobStore};
 
 /// Where a command's questions go.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Remote {
     /// Ask this lanecost server instead of measuring here
     #[arg(long, env = "LANECOST_SERVER", value_name = "URL")]

@@ -86,7 +86,7 @@ impl<'a> Contest<'a> {
             outcome => outcome?,
         };
         if let (Some(Err(error)), true) = (candidates.first(), candidates.iter().all(Result::is_err)) {
-            return Err(super::within(&format!("candidate `{}`", names[0]), error.clone()));
+            return Err(crate::error::within(&format!("candidate `{}`", names[0]), error.clone()));
         }
         for (name, candidate) in names.into_iter().zip(candidates) {
             entrants.push(Entrant { name, build: None, version: candidate.map(|(_, version)| version) });

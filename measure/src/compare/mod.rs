@@ -6,6 +6,7 @@ mod timing;
 
 pub use contest::{Contest, Entrant};
 
+use crate::error::{combine, within};
 use crate::harness::{Compiled, Linker, Spares, Subject};
 use crate::lower::{Lowering, Site, start_workers};
 use crate::report::{CoreSummary, Failure};
@@ -223,30 +224,4 @@ fn wanted_plans(request: &Request) -> Result<Vec<Plan>, Error> {
     let plans = plans.map(|name| name.parse::<Plan>().map_err(|error| Error::Usage(error.to_string())));
     let scalar = (!names.is_empty()).then_some(Ok(Plan::Scalar));
     scalar.into_iter().chain(plans).collect()
-}
-
-fn reword(error: Error, change: impl FnOnce(String) -> String) -> Error {
-    use Error::*;
-    match error {
-        Usage(text) => Usage(change(text)),
-        Compile(text) => Compile(change(text)),
-        Kernel(text) => Kernel(change(text)),
-        Limit(text) => Limit(change(text)),
-        Unsupported(text) => Unsupported(change(text)),
-        Environment(text) => Environment(change(text)),
-        Bug(text) => Bug(change(text)),
-    }
-}
-
-fn within(context: &str, error: Error) -> Error {
-    reword(error, |text| format!("{context}: {text}"))
-}
-
-/// One error, of the first one's kind, that tells of them all.
-fn combine(errors: Vec<(String, Error)>) -> Error {
-    let first = errors[0].1.clone();
-    if errors.iter().all(|(_, error)| *error == first) && !matches!(first, Error::Kernel(_) | Error::Limit(_)) {
-        return first;
-    }
-    reword(first, |_| errors.iter().map(|(function, error)| format!("{function}: {error}")).join("\n"))
 }

@@ -5,11 +5,11 @@ mod contrast;
 
 pub use account::{Account, Line, Link, Share};
 
-use crate::compare::{Contest, Entrant, Job, compare};
+use crate::compare::{Contest, Entrant, Job};
 use crate::harness::{Bench, Workload};
 use crate::lower::Text;
 use crate::report::{CoreSummary, Failure};
-use crate::{Error, Request, cost};
+use crate::{Error, Report, Request, cost};
 use itertools::Itertools;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -60,8 +60,12 @@ pub struct PlanCode {
     pub rules: Vec<String>,
 }
 
-/// Explains the plans and candidates that the request names. If it names none, the best plan and LLVM's own.
-pub fn explain(request: &Request) -> Result<Explanation, Error> {
+/// Explains the plans and candidates that the request names. If it names none, the best plan and LLVM's own; `compare`
+/// says which is best, so that stored costs can.
+pub fn explain<E: From<Error>>(
+    request: &Request,
+    compare: impl FnOnce(&Request) -> Result<Report, E>,
+) -> Result<Explanation, E> {
     let mut request = request.clone();
     if request.trips.is_empty() && request.profile.is_none() {
         request.trips.push(DEFAULT_TRIP.parse()?);

@@ -6,13 +6,16 @@ mod extract;
 mod job;
 mod lookup;
 mod pool;
+mod site;
 mod toolchain;
 mod unit;
+mod whole_file;
 
 pub use emission::Emission;
 pub use job::{Output, serve};
 pub use lookup::{costs_in, questions_of, request_for};
 pub use pool::{WORKER_COMMAND, set_program, start_workers};
+pub use site::Site;
 
 use crate::report::Rejection;
 use crate::request::Source;
@@ -22,7 +25,7 @@ use job::{Input, Job, Subject};
 use serde::{Deserialize, Serialize};
 use sim::core::Core;
 use vectorizer::graph::{Description, OperationCosts};
-use vectorizer::{Location, Plan, Pragma};
+use vectorizer::{Plan, Pragma};
 
 /// One source file, ready to have its loops compiled in many ways.
 pub struct Lowering {
@@ -30,22 +33,6 @@ pub struct Lowering {
     source: Source,
     input: pool::Loaded,
     costs: OperationCosts,
-}
-
-/// One innermost loop of the source. Unswitching, unrolling and inlining can leave any number of copies of it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Site {
-    /// `file:line`, and the column too where a line has several loops. Without debug information, `function#number`.
-    pub location: String,
-    /// Whether the source lets the function's floating-point arithmetic be reordered.
-    pub reassociates: bool,
-    /// Whether it carries a floating-point value, such as a sum, that must keep its order.
-    pub orders_floats: bool,
-    /// Whether no iteration hands anything but a counter to the next.
-    pub is_elementwise: bool,
-    start: Option<Location>,
-    /// Which of the function's innermost loops are copies of this one.
-    copies: Vec<usize>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -120,15 +107,6 @@ struct Decision {
     symbol: String,
     site: Site,
     plan: Plan,
-}
-
-impl Site {
-    /// Whether the user means this loop by `file:line`, `file:line:column` or a line alone.
-    pub fn matches(&self, wanted: &str) -> bool {
-        let wanted = wanted.rsplit('/').next().unwrap_or_default();
-        wanted == self.location
-            || self.start.as_ref().is_some_and(|start| wanted == start.to_string() || wanted.parse() == Ok(start.line))
-    }
 }
 
 impl Lowering {

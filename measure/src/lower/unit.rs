@@ -1,13 +1,14 @@
 //! One file in a child process: simplified once, then cloned for each plan.
 
 use super::extract::{self, PLACEHOLDER};
-use super::job::{Input, Output, Subject};
-use super::{Build, Code, Decision, Site, Text};
+use super::job::{Input, Subject};
+use super::site::sites;
+use super::{Build, Code, Site, Text};
 use crate::Error;
 use crate::source::ir::{self, Node};
 use inkwell::context::Context;
 use inkwell::memory_buffer::MemoryBuffer;
-use inkwell::module::{Linkage, Module};
+use inkwell::module::Module;
 use inkwell::values::FunctionValue;
 use itertools::Itertools;
 use llvm::passes::clone_module;
@@ -15,14 +16,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use std::cell::OnceCell;
 use vectorizer::graph::{self, Description, Dispatch, OperationCosts};
-use vectorizer::{Candidates, Location, Loop, Options, Pipeline, Plan, Pragma};
+use vectorizer::{Candidates, Loop, Options, Pipeline, Plan, Pragma};
 
 pub struct Unit<'ctx> {
-    pipeline: Pipeline,
+    pub(super) pipeline: Pipeline,
     /// Generates code in which no multiply is fused unless the IR says so.
-    unfused: Pipeline,
+    unfused: OnceCell<Result<Pipeline, String>>,
+    options: Options,
     /// As the front end left it.
-    original: Module<'ctx>,
+    pub(super) original: Module<'ctx>,
     /// At the vectorizer's place.
     prepared: Module<'ctx>,
     /// As clang would leave it.
@@ -57,7 +59,7 @@ fn function<'ctx>(module: &Module<'ctx>, symbol: &str) -> Result<FunctionValue<'
     defined.ok_or_else(|| Error::Kernel(format!("`{symbol}` is gone by the time the vectorizer runs")))
 }
 
-fn copy<'ctx>(module: &Module<'ctx>) -> Module<'ctx> {
+pub fn copy<'ctx>(module: &Module<'ctx>) -> Module<'ctx> {
     clone_module(module, &|_| true)
 }
 
@@ -76,14 +78,24 @@ impl<'ctx> Unit<'ctx> {
         };
         let (original, prepared) = (parse()?, parse()?);
         let pipeline = Pipeline::new(&original, &input.options).map_err(Error::Unsupported)?;
-        let unfused = Pipeline::new(&original, &input.options.without_fusion()).map_err(Error::Unsupported)?;
+        let (unfused, options) = (OnceCell::new(), input.options.clone());
         pipeline.prepare(&prepared);
         let functions = prepared.get_functions().filter(|function| function.count_basic_blocks() > 0);
         let sites = functions.map(|each| (Node::of(each).name(), sites(&pipeline, each))).collect();
         prepared.strip_debug_info();
         let defined = extract::globals(&prepared).filter(|global| !global.is_declaration());
         let defined = defined.map(|global| Node::of(global).name()).collect();
-        Ok(Self { pipeline, unfused, original, prepared, optimized: OnceCell::new(), sites, defined, cut: None })
+        Ok(Self {
+            pipeline,
+            unfused,
+            options,
+            original,
+            prepared,
+            optimized: OnceCell::new(),
+            sites,
+            defined,
+            cut: None,
+        })
     }
 
     pub fn sites(&self, symbol: &str) -> Result<Vec<Site>, Error> {
@@ -110,6 +122,11 @@ impl<'ctx> Unit<'ctx> {
             self.cut = Some((symbol.into(), extract::cut(&self.prepared, function(&self.prepared, symbol)?)));
         }
         Ok(copy(&self.cut.as_ref().expect("it was just made").1))
+    }
+
+    fn unfused(&self) -> Result<&Pipeline, String> {
+        let made = self.unfused.get_or_init(|| Pipeline::new(&self.original, &self.options.without_fusion()));
+        made.as_ref().map_err(String::clone)
     }
 
     fn optimized(&self) -> &Module<'ctx> {
@@ -190,7 +207,7 @@ impl<'ctx> Unit<'ctx> {
             Err(instead) => return Ok(instead),
         };
         let twin = twin.then(|| copy(&module)).filter(extract::unfuse);
-        let twin = twin.map(|twin| self.unfused.object(&twin).map(Code::new)).transpose().map_err(Error::Bug)?;
+        let twin = twin.map(|twin| self.unfused()?.object(&twin).map(Code::new)).transpose().map_err(Error::Bug)?;
         let code = Code::new(self.pipeline.object(&module).map_err(Error::Bug)?);
         let twin = twin.filter(|twin| *twin != code);
         let (resembles, note) = match (plan == Plan::Llvm).then(|| self.llvms_choice(subject)).transpose()? {
@@ -254,71 +271,6 @@ impl<'ctx> Unit<'ctx> {
             Text::Assembly => self.pipeline.assembly(&module).map_err(Error::Bug),
         }
     }
-
-    /// Starts again from the front end's output, so as to keep any debug information.
-    pub(super) fn emit(
-        &self,
-        decisions: &[Decision],
-        output: Output,
-        keeps_debug_information: bool,
-    ) -> Result<Vec<u8>, Error> {
-        let module = copy(&self.original);
-        let decides = decisions.iter().any(|decision| decision.plan != Plan::Llvm);
-        if decides {
-            self.pipeline.prepare(&module);
-            for function in module.get_functions().filter(|function| function.count_basic_blocks() > 0) {
-                self.apply_decisions(function, decisions)?;
-            }
-        }
-        if !keeps_debug_information {
-            module.strip_debug_info();
-        }
-        if decides {
-            self.pipeline.finish_all(&module)
-        } else {
-            self.pipeline.optimize(&module)
-        }
-        match output {
-            Output::Object => self.pipeline.object(&module).map_err(Error::Bug),
-            Output::Assembly => self.pipeline.assembly(&module).map(String::into_bytes).map_err(Error::Bug),
-            Output::Ir => Ok(module.to_string().into_bytes()),
-        }
-    }
-
-    fn apply_decisions(&self, function: FunctionValue, decisions: &[Decision]) -> Result<(), Error> {
-        let name = Node::of(function).name();
-        let sites = sites(&self.pipeline, function);
-        let loops = self.pipeline.loops(function);
-        let own = decisions.iter().filter(|decision| decision.symbol == name).collect_vec();
-        for Decision { site: Site { location, start, .. }, plan, .. } in &own {
-            let site =
-                sites.iter().find(|site| site.start == *start && (start.is_some() || site.location == *location));
-            let copies = site.map_or(&[][..], |site| &site.copies);
-            match apply(&loops, copies, plan).map_err(|reason| refusal(location, plan, &reason))? {
-                emitted if emitted != *plan => {
-                    return Err(refusal(location, plan, &format!("LLVM makes {emitted} instead")));
-                }
-                Plan::Llvm => {}
-                _ => function.as_global_value().set_alignment(extract::ALIGNMENT),
-            }
-            if *plan == Plan::Scalar {
-                self.pipeline.forbid_slp(function);
-            }
-        }
-        // The loop of a static or inline function lives on in its callers. One that refuses its plan is left to LLVM.
-        let is_exported =
-            |symbol| self.original.get_function(symbol).is_some_and(|each| each.get_linkage() == Linkage::External);
-        for site in
-            sites.iter().filter(|site| site.start.is_some() && own.iter().all(|own| own.site.start != site.start))
-        {
-            if let Some(inherited) =
-                decisions.iter().find(|each| each.site.start == site.start && !is_exported(&each.symbol))
-            {
-                let _ = apply(&loops, &site.copies, &inherited.plan);
-            }
-        }
-        Ok(())
-    }
 }
 
 pub fn object(context: &Context, bitcode: &[u8]) -> Result<Vec<u8>, Error> {
@@ -328,7 +280,7 @@ pub fn object(context: &Context, bitcode: &[u8]) -> Result<Vec<u8>, Error> {
 }
 
 /// Applies a plan to each copy of a loop. Returns what was emitted, which is the plan itself if any copy took it.
-fn apply(loops: &[Loop], copies: &[usize], plan: &Plan) -> Result<Plan, String> {
+pub fn apply(loops: &[Loop], copies: &[usize], plan: &Plan) -> Result<Plan, String> {
     let outcomes = copies.iter().map(|&index| vectorizer::apply(&loops[index], plan));
     let best = outcomes.min_by_key(|made| (made.is_err(), made.as_ref() != Ok(plan)));
     best.unwrap_or_else(|| match plan {
@@ -342,39 +294,4 @@ const VANISHED: &str =
 
 pub fn refusal(location: &str, plan: &Plan, reason: &str) -> Error {
     Error::Kernel(format!("{location}: plan {plan} cannot be made: {reason}"))
-}
-
-/// Groups a function's innermost loops by where they start in the source.
-fn sites(pipeline: &Pipeline, function: FunctionValue) -> Vec<Site> {
-    let reassociates = pipeline.reassociates(function);
-    let loops = pipeline.loops(function);
-    let starts: Vec<Option<Location>> = loops.iter().map(Loop::location).collect();
-    let mut sites: Vec<Site> = Vec::new();
-    for (index, start) in starts.iter().enumerate() {
-        let is_elementwise = loops[index].is_elementwise();
-        if let Some(site) = sites.iter_mut().find(|site| start.is_some() && site.start == *start) {
-            site.copies.push(index);
-            site.is_elementwise &= is_elementwise;
-            continue;
-        }
-        let shares_line = |start: &Location| {
-            starts.iter().flatten().any(|other| other != start && other.to_string() == start.to_string())
-        };
-        let location = match start {
-            Some(start) if shares_line(start) => format!("{start}:{}", start.column),
-            Some(start) => start.to_string(),
-            None => format!("{}#{}", Node::of(function).name(), index + 1),
-        };
-        let orders_floats = !reassociates && loops[index].carries_floats();
-        sites.push(Site {
-            location,
-            reassociates,
-            orders_floats,
-            is_elementwise,
-            start: start.clone(),
-            copies: vec![index],
-        });
-    }
-    sites.sort_by(|one, other| one.start.cmp(&other.start));
-    sites
 }

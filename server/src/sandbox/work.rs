@@ -41,7 +41,9 @@ impl Work {
                 }
             }
             Self::Compare(request) => json(measure::compare::compare(&request)?),
-            Self::Document(Document::Explanation, request) => json(measure::explain::explain(&request)?),
+            Self::Document(Document::Explanation, request) => {
+                json(measure::explain::explain(&request, measure::compare::compare)?)
+            }
             Self::Document(Document::Audit, request) => json(measure::audit::audit(&request)?),
             Self::Collect(upload) => json(upload.collect()?),
         }

@@ -1,0 +1,66 @@
+//! The loops of the source, as the vectorizer meets them.
+
+use crate::source::ir::Node;
+use inkwell::values::FunctionValue;
+use serde::{Deserialize, Serialize};
+use vectorizer::{Location, Loop, Pipeline};
+
+/// One innermost loop of the source. Unswitching, unrolling and inlining can leave any number of copies of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Site {
+    /// `file:line`, and the column too where a line has several loops. Without debug information, `function#number`.
+    pub location: String,
+    /// Whether the source lets the function's floating-point arithmetic be reordered.
+    pub reassociates: bool,
+    /// Whether it carries a floating-point value, such as a sum, that must keep its order.
+    pub orders_floats: bool,
+    /// Whether no iteration hands anything but a counter to the next.
+    pub is_elementwise: bool,
+    pub(super) start: Option<Location>,
+    /// Which of the function's innermost loops are copies of this one.
+    pub(super) copies: Vec<usize>,
+}
+
+impl Site {
+    /// Whether the user means this loop by `file:line`, `file:line:column` or a line alone.
+    pub fn matches(&self, wanted: &str) -> bool {
+        let wanted = wanted.rsplit('/').next().unwrap_or_default();
+        wanted == self.location
+            || self.start.as_ref().is_some_and(|start| wanted == start.to_string() || wanted.parse() == Ok(start.line))
+    }
+}
+
+/// Groups a function's innermost loops by where they start in the source.
+pub fn sites(pipeline: &Pipeline, function: FunctionValue) -> Vec<Site> {
+    let reassociates = pipeline.reassociates(function);
+    let loops = pipeline.loops(function);
+    let starts: Vec<Option<Location>> = loops.iter().map(Loop::location).collect();
+    let mut sites: Vec<Site> = Vec::new();
+    for (index, start) in starts.iter().enumerate() {
+        let is_elementwise = loops[index].is_elementwise();
+        if let Some(site) = sites.iter_mut().find(|site| start.is_some() && site.start == *start) {
+            site.copies.push(index);
+            site.is_elementwise &= is_elementwise;
+            continue;
+        }
+        let shares_line = |start: &Location| {
+            starts.iter().flatten().any(|other| other != start && other.to_string() == start.to_string())
+        };
+        let location = match start {
+            Some(start) if shares_line(start) => format!("{start}:{}", start.column),
+            Some(start) => start.to_string(),
+            None => format!("{}#{}", Node::of(function).name(), index + 1),
+        };
+        let orders_floats = !reassociates && loops[index].carries_floats();
+        sites.push(Site {
+            location,
+            reassociates,
+            orders_floats,
+            is_elementwise,
+            start: start.clone(),
+            copies: vec![index],
+        });
+    }
+    sites.sort_by(|one, other| one.start.cmp(&other.start));
+    sites
+}
