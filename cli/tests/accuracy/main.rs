@@ -86,3 +86,13 @@ fn cycles_agree_with_hardware() {
     println!("{} rows: error {error:.1}%, pairs right {right:.1}%, regret {regret:.1}%", rows.len());
     assert!(error <= 7.0 && right >= 96.0 && regret <= 3.0);
 }
+
+/// The loop runs in one of two patterns of scheduler banks, 440 or 550 cycles, and a Zen 4 takes 466.
+#[test]
+fn a_cost_does_not_hang_on_the_pattern_that_a_loop_starts_in() {
+    let question = [&*common::example("stencil"), "--core=znver4", "--plan=vf4-ic2-scalarepilogue"];
+    let report = Sandbox::default().compare(&[&question[..], &["--trip=1000", "--trip=1001", "--trip=1002"]].concat());
+    let costs = report.results.iter().filter(|result| result.plan != "scalar").flat_map(|result| result.cycles);
+    let costs = costs.collect_vec();
+    assert!(costs.len() == 3 && costs.iter().all(|cycles| (455.0..530.0).contains(cycles)), "{costs:?}");
+}

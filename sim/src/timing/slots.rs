@@ -66,3 +66,21 @@ impl Slots {
         new
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_register_has_one_slot_until_part_of_it_is_named() {
+        let decoder = Decoder::new("armv8a-linux-gnueabihf", "cortex-a57", "").unwrap();
+        let mut slots = Slots::default();
+        let mut of = |name| {
+            let register = (1..).map(|id| decoder.register(id)).find(|register| register.name == name).unwrap();
+            slots.of(Isa::Arm, &decoder, register).to_vec()
+        };
+        assert_eq!([of("Q0"), of("Q1"), of("Q0")], [[1], [2], [1]]);
+        assert_eq!([of("S1"), of("Q0"), of("D0"), of("D1")], [vec![3], vec![1, 3], vec![4, 3], vec![1]]);
+        assert_eq!(slots.splits.iter().map(|split| (split.old, split.new)).collect::<Vec<_>>(), [(1, 3), (1, 4)]);
+    }
+}

@@ -10,6 +10,10 @@ use std::hint::select_unpredictable;
 /// The furthest ahead that a departure is tracked.
 const HORIZON: u64 = 2048;
 
+/// After so many instructions a bank misses its turn. Otherwise a loop would keep whichever pattern of banks it
+/// happened to start in, and patterns can differ by a quarter in speed.
+const SLIP_PERIOD: u32 = 200;
+
 /// A count for each of up to eight banks, a byte each, so that one addition serves them all.
 type Counts = u64;
 
@@ -47,6 +51,7 @@ pub struct Scheduler {
     /// A draw below this sends an instruction to the emptiest bank.
     balanced: u32,
     random: Pcg32,
+    until_slip: u32,
     /// For each set of banks, the last of them to have had its turn.
     turns: [u8; 256],
 }
@@ -64,6 +69,7 @@ impl Scheduler {
             ports: std::array::from_fn(|bank| banks.get(bank).copied().unwrap_or(0)),
             balanced: (scheduler.balanced * 65536.0) as u32,
             random: Pcg32::new(0, 0),
+            until_slip: SLIP_PERIOD,
             turns: [0; 256],
         }
     }
@@ -122,10 +128,12 @@ impl Scheduler {
     /// Picks a bank, and the ports that the instruction keeps to.
     #[inline(always)]
     fn deal(&mut self, route: Route) -> (u32, u32) {
-        let (draw, turn) = (self.random.next_u32(), &mut self.turns[usize::from(route.banks)]);
-        let later = route.banks & (0xfe << *turn);
-        *turn = select_unpredictable(later == 0, route.banks, later).trailing_zeros() as u8;
-        let mut chosen = u32::from(*turn);
+        self.until_slip -= 1;
+        if self.until_slip == 0 {
+            self.until_slip = SLIP_PERIOD;
+            self.take_turn(route.banks);
+        }
+        let (draw, mut chosen) = (self.random.next_u32(), self.take_turn(route.banks));
         if draw & 0xffff < self.balanced {
             chosen = self.emptiest(route.banks, chosen);
         }
@@ -137,6 +145,14 @@ impl Scheduler {
             from_drawn = select_unpredictable(port <= passed, from_drawn & (from_drawn - 1), from_drawn);
         }
         (chosen, reachable & !usable | from_drawn & from_drawn.wrapping_neg())
+    }
+
+    #[inline(always)]
+    fn take_turn(&mut self, banks: u8) -> u32 {
+        let turn = &mut self.turns[usize::from(banks)];
+        let later = banks & (0xfe << *turn);
+        *turn = select_unpredictable(later == 0, banks, later).trailing_zeros() as u8;
+        u32::from(*turn)
     }
 
     /// If they are all full, it waits for the first to have room.
