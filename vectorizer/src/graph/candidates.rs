@@ -111,7 +111,7 @@ impl<'a> Menu<'a> {
     fn short(&self) -> Vec<Plan> {
         match self.target.isa {
             _ if !self.masks => vec![self.unmasked(self.full, 2)],
-            Isa::X86 => vec![self.masked(self.full, 1, Some(32)), Plan::new(self.full, 1, Ending::Folded)],
+            Isa::X86 => vec![self.masked(self.full, 1, Some(32)), self.masked(self.lean, 2, None)],
             _ => vec![Plan::new(self.full, 1, Ending::Folded)],
         }
     }
@@ -133,8 +133,10 @@ impl<'a> Menu<'a> {
             plans.push(Plan::new(full, 1, Ending::ScalarEpilogue));
         }
         if self.target.has_mask_registers() {
-            plans.extend([folded(full, 4), folded(full, 8), folded(lean, 2), self.masked(lean, 4, None)]);
+            plans.extend([folded(full, 4), self.masked(lean, 1, None), self.masked(lean, 4, None)]);
             plans.extend([self.masked(lean, 4, Some(32)), self.unmasked(full, 4)]);
+            let dispatch = Some(Dispatch::Masked(full.lanes));
+            plans.push(Plan { dispatch, ..Plan::new(full, 1, Ending::Overlap) });
         } else if self.masks && !full.scalable {
             plans.push(self.unmasked(full, 2));
         }

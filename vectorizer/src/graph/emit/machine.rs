@@ -52,6 +52,11 @@ impl Widener<'_> {
                 let paired = [0, 1].map(|side| ir.interleave(&[operands[side], operands[side + 2]]));
                 self.each_register(call, &paired, bits, |lanes| lanes / 2)
             }
+            Form::SpreadPairs => ir.concat(&[0, 1].map(|odd| {
+                let source = |lane: u32| lane / 2 * 2 + odd + lane % 2 * lanes;
+                let paired = [0, 1].map(|side| ir.shuffle(operands[side], operands[side + 2], (0..lanes).map(source)));
+                self.each_register(call, &paired, bits, |lanes| lanes / 2)
+            })),
             Form::Halves(top) => {
                 ir.concat(&[call, top].map(|call| self.each_register(call, operands, bits, |it| it / 2)))
             }
@@ -102,6 +107,12 @@ impl Widener<'_> {
             let call = || self.invoke(instruction.call, sum.ty(), operands, *sum);
             *sum = match instruction.form {
                 Form::Partial(_) => ir.add(*sum, call()),
+                // A pair's sum can be 2^31, so only its negation is sure to fit in 32 signed bits.
+                Form::LongPairs => {
+                    let pairs = self.each_register(instruction.call, operands, 32, |lanes| lanes / 2);
+                    let [even, odd] = ir.halves(ir.sub(pairs.ty().zero(), pairs), true);
+                    ir.sub(*sum, ir.add(even, odd))
+                }
                 Form::Across(bits, signed) => {
                     let extended = operands.iter().map(|&operand| ir.resize(operand, bits, signed));
                     let terms = extended.reduce(|left, right| ir.mul(left, right)).expect("there is an operand");

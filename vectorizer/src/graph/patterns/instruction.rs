@@ -26,6 +26,8 @@ pub enum Form {
     Pack,
     /// `a * b + c * d` in twice the size, from neighbouring lanes.
     Pairs,
+    /// The same, in the order of `Op::Spread`.
+    SpreadPairs,
     /// To twice the size in the order of `Op::Spread`, with the call for the odd lanes.
     Halves(&'static str),
     /// From that order back to half the size, with the call for the odd lanes.
@@ -34,6 +36,8 @@ pub enum Form {
     Accumulate(u32),
     /// Gives a vector of sums of this size.
     Partial(u32),
+    /// Gives 32-bit sums of two signed products, which go into a vector of 64-bit sums.
+    LongPairs,
     /// Adds to one sum of this size.
     Scalar(u32),
     /// The same, from plain IR that extends, signed or not, and multiplies.
@@ -51,7 +55,8 @@ impl Form {
         match self {
             Self::Lanewise => operand,
             Self::Narrow | Self::Pack | Self::Merge(_) => operand / 2,
-            Self::Pairs | Self::Halves(_) | Self::EvenAndOdd(_) => operand * 2,
+            Self::Pairs | Self::SpreadPairs | Self::Halves(_) | Self::EvenAndOdd(_) => operand * 2,
+            Self::LongPairs => 64,
             Self::Accumulate(bits) | Self::Partial(bits) | Self::Scalar(bits) | Self::Across(bits, _) => bits,
         }
     }
@@ -59,7 +64,12 @@ impl Form {
     pub fn accumulates(self) -> bool {
         matches!(
             self,
-            Self::Accumulate(_) | Self::Partial(_) | Self::Scalar(_) | Self::Across(..) | Self::EvenAndOdd(_)
+            Self::Accumulate(_)
+                | Self::Partial(_)
+                | Self::Scalar(_)
+                | Self::Across(..)
+                | Self::EvenAndOdd(_)
+                | Self::LongPairs
         )
     }
 }
@@ -77,7 +87,8 @@ impl Instruction {
     pub fn classes(&self) -> &'static [Class] {
         match self.form {
             Form::Narrow | Form::Pack | Form::Merge(_) => &[Class::Shuffle],
-            Form::Pairs => &[Class::Shuffle, Class::Multiply],
+            Form::Pairs | Form::SpreadPairs => &[Class::Shuffle, Class::Multiply],
+            Form::LongPairs => &[Class::Multiply, Class::Shift, Class::Shift, Class::Simple, Class::Simple],
             Form::EvenAndOdd(_) => &[Class::Multiply, Class::Multiply, Class::Shift, Class::Simple],
             _ if self.multiplies() => &[Class::Multiply],
             _ => &[Class::Simple],

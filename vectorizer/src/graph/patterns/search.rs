@@ -61,6 +61,8 @@ impl Grammar<'_> {
         let lanes = f64::from(self.target.register_bits / 8);
         match node.op {
             Op::Lane(Lane::Mul) if isa == Isa::X86 && node.ty.bits() != 16 => 2.0 * own * of(Class::Multiply),
+            // One step for each halving.
+            Op::Lane(Lane::Trunc) => (2.0 * (taken - own)).max(own) * of(Class::Shuffle),
             Op::Lane(lane) => own.max(taken) * of(lane.class()),
             Op::Load(_) => own * of(Class::Load),
             Op::Store(_) => own * of(Class::Store),

@@ -15,6 +15,7 @@ pub const X86: Dialect = Dialect {
         rule("mulh", "multiply-and-shift", "(trunc:N (shr (mul a:s b:s) k:shift))", "(fshr (smulh a b) (mul a b) k)"),
         rule("mulh", "multiply-and-shift", "(trunc:N (shr (mul a:u b:u) k:shift))", "(fshr (umulh a b) (mul a b) k)"),
         rule("pairs", "multiply-add-pairs", "(add:2N (mul a:s b:s) (mul c:s d:s))", "(mulpairs a b c d)"),
+        rule("halves", "multiply-add-pairs", "(add:2N (mul a:hs b:hs) (mul c:hs d:hs))", "(mulpairs2 a b c d)"),
         rule("avg", "halving-add", "(trunc:N (shr (add a:u b:u) 1))", "(sub (urhadd a b) (and (xor a b) 1))"),
         rule("dot", "sum-of-differences", "(sum (zext (uabd a:n b:n)))", "(usad a b)"),
         // Flipping the top bit adds half the range, which makes a signed operand unsigned.
@@ -29,6 +30,7 @@ pub const X86: Dialect = Dialect {
         instruction("umulh", &[16], Lanewise, "x86.sse2.pmulhu.w|x86.avx2.pmulhu.w|x86.avx512.pmulhu.w.512"),
         instruction("mulhrs", &[16], Lanewise, "x86.ssse3.pmul.hr.sw.128|x86.avx2.pmul.hr.sw|x86.avx512.pmul.hr.sw.512").needs("+ssse3"),
         instruction("mulpairs", &[16], Pairs, PMADDWD),
+        instruction("mulpairs2", &[16], SpreadPairs, PMADDWD),
         instruction("urhadd", &[8], Lanewise, "x86.sse2.pavg.b|x86.avx2.pavg.b|x86.avx512.pavg.b.512"),
         instruction("urhadd", &[16], Lanewise, "x86.sse2.pavg.w|x86.avx2.pavg.w|x86.avx512.pavg.w.512"),
         instruction("sqxtn", &[16], Pack, "x86.sse2.packsswb.128|x86.avx2.packsswb|x86.avx512.packsswb.512"),
@@ -39,6 +41,7 @@ pub const X86: Dialect = Dialect {
         instruction("usdot", &[8], Accumulate(32), "x86.avx512.vpdpbusd.128|x86.avx512.vpdpbusd.256|x86.avx512.vpdpbusd.512 sum a b").needs(VNNI),
         instruction("sdot", &[16], Accumulate(32), "x86.avx512.vpdpwssd.128|x86.avx512.vpdpwssd.256|x86.avx512.vpdpwssd.512 sum a b").needs(VNNI),
         instruction("sdot", &[16], Partial(32), PMADDWD),
+        instruction("sdot", &[16], LongPairs, PMADDWD),
         instruction("sdot", &[32], EvenAndOdd(true), "").needs("+sse4.1"),
         instruction("udot", &[32], EvenAndOdd(false), ""),
     ],

@@ -119,6 +119,12 @@ CASE(q7_rounded, i8, i8, i8) { MAP(MIN((a[i] * b[i] + 64) >> 7, 127)); }
 // lanes: 8
 CASE(two_products, i16, i16, i16) { MAP((a[i] * 23170 + b[i] * -11585) >> 15); }
 
+// rewrites: halves
+// fires: lane-interleave, multiply-add-pairs
+// emits: x86 pmaddwd
+// lanes: 8
+CASE(two_products_in_halves, i16, i16, i16) { MAP((a[i] * b[i] + b[i] * -11585) >> 15); }
+
 // rewrites: avg
 // fires: rounding-halving-add
 // emits: x86 pavgb, neon urhadd, sve urhadd, neon32 vrhadd.u8, mve vrhadd.u8

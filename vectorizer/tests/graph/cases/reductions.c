@@ -73,9 +73,14 @@ CASE(dot_mixed_signs, u8, u8, i8) { FOLD(i32, 0, s + a[i] * b[i]); }
 
 // rewrites: dot
 // fires: dot-product
-// emits: sve sdot, mve vmlalva.s16
+// emits: x86 pmaddwd, sve sdot, mve vmlalva.s16
 // lanes: 8
 CASE(dot_q15, u8, i16, i16) { FOLD(i64, 0, s + a[i] * b[i]); }
+
+// Some pairs of products add up to 2^31.
+// rewrites: dot
+// lanes: 8
+CASE(dot_of_least_values, u8, i16, i16) { FOLD(i64, 0, s + (i16)(a[i] & 1 | 0x8000) * (i16)(b[i] & 1 | 0x8000)); }
 
 // rewrites: dot
 // lanes: 8
