@@ -92,6 +92,15 @@ fn a_dispatch_wins_on_a_mix_and_is_offered_at_the_crossover() {
 }
 
 #[test]
+fn a_plan_that_llvm_would_miscompile_is_refused() {
+    // Its short trips take vectors of two lanes.
+    let plan = "vf4-ic1-overlap-graph";
+    let report =
+        Sandbox::default().compare(&[&example("mul_q15"), "--core", "neoverse-n1", "--trip", "3", "--plan", plan]);
+    assert!(report.loops[0].rejected[0].reason.contains("two lanes"), "{:?}", report.loops[0].rejected);
+}
+
+#[test]
 fn explain_prints_the_graph_and_the_rules() {
     let (file, plan) = (example("abs_diff_sum"), "vf64-ic1-maskedepilogue-graph-upto32-abd-dot");
     let text = Sandbox::default().run(&["explain", &file, "--core", "znver4", "--trip", "7", "--plan", plan]).success();

@@ -262,7 +262,7 @@ fn vector_width(target: &Loop) -> Option<Width> {
 }
 
 /// Whether the loop has `min(a * b >> 15, limit)`. Of two lanes, the back end makes a `sqdmulh` with 32-bit lanes.
-fn becomes_halfword_sqdmulh(target: &Loop) -> bool {
+pub(crate) fn becomes_halfword_sqdmulh(target: &Loop) -> bool {
     let is = |value, opcode| unsafe { LLVMGetInstructionOpcode(value) } == opcode;
     let is_15 = |value| unsafe { !LLVMIsAConstantInt(value).is_null() && LLVMConstIntGetZExtValue(value) == 15 };
     let triple = unsafe { std::ffi::CStr::from_ptr(LLVMGetTarget(LLVMGetGlobalParent(target.function))) };

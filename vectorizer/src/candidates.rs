@@ -44,12 +44,7 @@ pub(crate) fn shapes(target: &Loop) -> Vec<Shape> {
             let rank = if rank > 0 && width.lanes * widest < 128 { 3 } else { rank };
             // Under a mask, LLVM by itself makes a strided access of fixed width one lane at a time.
             let regroups = |shape: &Shape| !width.scalable && shape.tail.is_masked() && has_strided_access(target);
-            // Where LLVM prefers 512 bits, narrower vectors interleaved are the wide plan over again. They are as fast,
-            // within the model's error, on a core that splits each wide operation, and half as fast on its successors.
-            let is_narrow = unit.fixed_bits == 512 && width.lanes * widest < 512;
-            let is_repeat = |shape: &Shape| is_narrow && shape.interleave > 1 && shape.tail != Tail::Folded;
-            let offered = tails_and_interleaves(width, rank, masks).into_iter().filter(|shape| !is_repeat(shape));
-            shapes.extend(offered.map(|shape| match regroups(&shape) {
+            shapes.extend(tails_and_interleaves(width, rank, masks).into_iter().map(|shape| match regroups(&shape) {
                 true => Shape { memory: Memory::Interleaved, ..shape },
                 false => shape,
             }));

@@ -19,12 +19,14 @@ const LIMITS: [u32; 9] = [1, 2, 4, 8, 16, 32, 64, 128, 256];
 /// Each plan with the workload that it is for.
 pub fn plans(job: &Job, target: &Target) -> Result<Vec<(Plan, Trip)>, Error> {
     let trips = if job.request.trips.is_empty() { &Trip::sweep() } else { &job.request.trips };
-    let varying = trips.iter().filter(|trip| trip.fixed().is_none() && job.compiler.toolchain.is_none()).collect_vec();
-    let has_mix = varying.iter().any(|trip| matches!(trip.shape(), Shape::Mix(_)));
-    let crossovers = if has_mix { crossovers(job, target)? } else { Vec::new() };
-    let wanted =
-        varying.into_iter().flat_map(|trip| dispatches(trip, &crossovers).into_iter().map(move |it| (it, trip)));
-    let wanted = wanted.collect_vec();
+    let mut wanted = Vec::new();
+    for trip in trips.iter().filter(|trip| trip.fixed().is_none() && job.compiler.toolchain.is_none()) {
+        let dispatches = match trip.shape() {
+            Shape::Mix(mix) => for_mix(mix, &crossovers(job, target, trip.largest())?),
+            _ => vec![Dispatch::Masked(trip.largest() as u32)],
+        };
+        wanted.extend(dispatches.into_iter().map(|dispatch| (dispatch, trip)));
+    }
     if wanted.is_empty() {
         return Ok(Vec::new());
     }
@@ -39,8 +41,7 @@ fn dispatching(target: &Target, dispatches: Vec<Dispatch>) -> Result<Vec<graph::
     Ok(plans.into_iter().filter_map(|plan| if let Plan::Own(own) = plan { Some(own) } else { None }).collect())
 }
 
-fn dispatches(trip: &Trip, crossovers: &[Dispatch]) -> Vec<Dispatch> {
-    let Shape::Mix(mix) = trip.shape() else { return vec![Dispatch::Masked(trip.largest() as u32)] };
+fn for_mix(mix: &[(u64, f64)], crossovers: &[Dispatch]) -> Vec<Dispatch> {
     let for_crossover = |&crossover: &Dispatch| {
         let last_short = mix.iter().map(|&(count, _)| count as u32).rfind(|&count| count <= crossover.limit())?;
         // A masked path pays for every lane up to its limit, so one that stops at the mix's own count may be faster.
@@ -50,10 +51,12 @@ fn dispatches(trip: &Trip, crossovers: &[Dispatch]) -> Vec<Dispatch> {
     crossovers.iter().filter_map(for_crossover).flatten().collect()
 }
 
-/// For each long plan and each kind of short path, the greatest limit at which the short path is the faster.
-fn crossovers(job: &Job, target: &Target) -> Result<Vec<Dispatch>, Error> {
+/// For each long plan and each kind of short path, the greatest limit at which the short path is the faster. Counts far
+/// past `largest` are not tried, since a nest may take very long over them.
+fn crossovers(job: &Job, target: &Target, largest: u64) -> Result<Vec<Dispatch>, Error> {
+    let limits = LIMITS.into_iter().filter(|&limit| u64::from(limit / 2) < largest).collect_vec();
     let kinds = [Dispatch::Scalar, Dispatch::Masked];
-    let rungs = dispatching(target, kinds.iter().cartesian_product(LIMITS).map(|(kind, it)| kind(it)).collect())?;
+    let rungs = dispatching(target, kinds.iter().cartesian_product(&limits).map(|(kind, &it)| kind(it)).collect())?;
     let sides = |rung: &graph::Plan| {
         let short = if let Some(Dispatch::Masked(_)) = rung.dispatch { Plan::Own(rung.clone()) } else { Plan::Scalar };
         [short, Plan::Own(graph::Plan { dispatch: None, ..rung.clone() })]
@@ -62,8 +65,8 @@ fn crossovers(job: &Job, target: &Target) -> Result<Vec<Dispatch>, Error> {
         return Ok(Vec::new());
     }
     let contest = Contest::new(job, target, &rungs.iter().flat_map(sides).unique().collect_vec(), false)?;
-    let trips: Vec<Trip> = LIMITS.iter().map(|limit| format!("{}..{limit}", limit / 2 + 1).parse()).try_collect()?;
-    let workloads = LIMITS.into_iter().zip(contest.kernel.workloads(&trips)?).collect_vec();
+    let trips: Vec<Trip> = limits.iter().map(|limit| format!("{}..{limit}", limit / 2 + 1).parse()).try_collect()?;
+    let workloads = limits.into_iter().zip(contest.kernel.workloads(&trips)?).collect_vec();
     let wins = |rung: &&graph::Plan| {
         let workload = workloads.iter().find(|(limit, _)| Some(*limit) == rung.dispatch.map(Dispatch::limit));
         let Some((_, Ok(workload))) = workload else { return false };
@@ -93,10 +96,9 @@ mod tests {
 
     #[test]
     fn a_mix_dispatches_at_each_crossover_that_some_call_stays_below() {
-        let of = |trip: &str| dispatches(&trip.parse().unwrap(), &[Masked(64), Scalar(4)]);
-        assert_eq!(of("7:90,1000:10"), [Masked(7), Masked(64)]);
-        assert_eq!(of("3:1,40:1,65:1"), [Masked(40), Masked(64), Scalar(4)]);
-        assert_eq!(of("100:1,1000:1"), []);
-        assert_eq!(of("1..48"), [Masked(48)]);
+        let of = |counts: &[u64]| for_mix(&counts.iter().map(|&it| (it, 0.1)).collect_vec(), &[Masked(64), Scalar(4)]);
+        assert_eq!(of(&[7, 1000]), [Masked(7), Masked(64)]);
+        assert_eq!(of(&[3, 40, 65]), [Masked(40), Masked(64), Scalar(4)]);
+        assert_eq!(of(&[100, 1000]), []);
     }
 }

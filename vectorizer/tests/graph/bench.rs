@@ -192,6 +192,9 @@ impl<'a> Bench<'a> {
         if is_random && self.pipeline.loops(self.prepared.get_function(&case.name).unwrap()).len() != 1 {
             return;
         }
+        if is_random {
+            println!("{}", crate::cases::source(std::slice::from_ref(case)));
+        }
         self.check_edits(case);
         let Some(offered) = self.offered(case) else { return };
         let has_rules = case.get("rewrites").is_some();
@@ -220,9 +223,12 @@ impl<'a> Bench<'a> {
     }
 
     pub fn finish(mut self) {
-        assert!(self.random_plans >= 7, "the random loops had only {} plans", self.random_plans);
-        for (rule, example) in self.fired.iter().filter(|(rule, _)| !self.emitted.contains(*rule)) {
-            self.faults.push(format!("no case says what {rule} emits here; {example}"));
+        println!("{} plans, {} of them of random loops", self.objects.len(), self.random_plans);
+        if std::env::var_os("LANECOST_CASES").is_none() {
+            assert!(self.random_plans >= 7, "too few random loops were accepted");
+            for (rule, example) in self.fired.iter().filter(|(rule, _)| !self.emitted.contains(*rule)) {
+                self.faults.push(format!("no case says what {rule} emits here; {example}"));
+            }
         }
         // Code generation alone leaves the loops scalar.
         self.keep(&self.prepared.clone());

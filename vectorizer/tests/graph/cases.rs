@@ -34,8 +34,11 @@ pub fn written() -> Vec<Case> {
     text.split("\n\n").flat_map(Case::parse).flat_map(|case| [case.near_misses(), vec![case]].concat()).collect()
 }
 
-pub fn random() -> impl Iterator<Item = Case> {
-    crate::random::seeds(12).map(|seed| Case::parse(&crate::random::case(seed)).unwrap())
+/// The written and the random cases whose names have the text in LANECOST_CASES.
+pub fn chosen() -> Vec<Case> {
+    let random = crate::random::seeds(12).map(|seed| Case::parse(&crate::random::case(seed)).unwrap());
+    let text = std::env::var("LANECOST_CASES").unwrap_or_default();
+    written().into_iter().chain(random).filter(|case| case.name.contains(&text)).collect()
 }
 
 pub fn source(cases: &[Case]) -> String {

@@ -1,7 +1,7 @@
 //! Applies plans to each case in cases/ on each target, and runs them beside the scalar loop: at every trip count to
 //! past two steps, with buffers at unmapped pages and with buffers that overlap. A rule's case is run on all pairs of
 //! 8-bit inputs. Each case gets a few plans; with LANECOST_ALL_PLANS=1 it gets them all.
-//! `RANDOM_LOOPS=FIRST..END` picks the seeds of the random cases.
+//! `RANDOM_LOOPS=FIRST..END` picks the seeds of the random cases, and `LANECOST_CASES=TEXT` the cases by name.
 
 mod bench;
 mod cases;
@@ -16,7 +16,7 @@ use lanecost_vectorizer::graph;
 use targets::Target;
 
 fn check_all(target: &Target) {
-    let (context, cases) = (Context::create(), cases::written().into_iter().chain(cases::random()).collect_vec());
+    let (context, cases) = (Context::create(), cases::chosen());
     let mut bench = Bench::new(target, &cases, &context);
     // Each target starts elsewhere in the lists of plans.
     for (case, turn) in cases.iter().zip(target.name.len()..) {

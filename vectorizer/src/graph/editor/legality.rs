@@ -61,6 +61,7 @@ fn check_steps(body: &Body, live: &[Id], width: Width, steps: Steps) -> Result<(
     let graph = &body.graph;
     require(width.lanes >= 2 && width.lanes.is_power_of_two(), "a vector has 2, 4, 8 or more lanes")?;
     require(!width.scalable || width.lanes <= 16, "a scalable vector has at most 16 lanes in 128 bits")?;
+    require(width != Width::fixed(2) || !body.fails_in_pairs, "LLVM 22 miscompiles it in vectors of two lanes")?;
     require(steps.parts() > 0, "a step needs a vector")?;
     let lanes: u32 = live.iter().filter(|&&id| graph.rate(id) == Rate::Varying).map(|&id| graph.factor(id)).sum();
     let work = [lanes.max(1), width.lanes, steps.parts()].map(u64::from).into_iter().fold(1, u64::saturating_mul);

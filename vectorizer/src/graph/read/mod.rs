@@ -39,6 +39,8 @@ pub struct Body {
     pub once: Dependences,
     /// What must hold if a step may run some iterations again.
     pub again: Dependences,
+    /// Whether LLVM 22 would miscompile it in fixed vectors of two lanes.
+    pub fails_in_pairs: bool,
 }
 
 /// The blocks of a loop that leaves only from its latch.
@@ -165,7 +167,8 @@ impl Body {
         }
         let exits = shape.exit.phis().map(|phi| (phi, reader.exit(phi.incoming_from(shape.latch())))).collect();
         let Reader { graph, carried, derived, .. } = reader;
-        Ok(Self { facts, shape, graph, roots, trips, carried, derived, exits, once, again })
+        let fails_in_pairs = crate::apply::becomes_halfword_sqdmulh(site);
+        Ok(Self { facts, shape, graph, roots, trips, carried, derived, exits, once, again, fails_in_pairs })
     }
 
     pub fn carried_index(&self, phi: Value) -> usize {
