@@ -169,7 +169,7 @@ impl Emitter<'_> {
             }
             Stage::Widened(width, steps) => {
                 let parts = steps.iter().map(|steps| steps.parts()).max().unwrap_or(1);
-                let widener = Widener::new(&self.scalars, &self.body.roots, self.target, *width, parts);
+                let widener = Widener::new(&self.scalars, self.body, self.target, *width, parts);
                 let opened = Progress { index: at.index, values: widener.open(&at.values) };
                 let end = steps.iter().fold(opened, |at, &steps| self.steps(&widener, steps, at));
                 Progress { index: end.index, values: widener.close(&at.values, &end.values) }

@@ -7,6 +7,9 @@ use crate::graph::nodes::{Id, Layout, Op};
 use crate::graph::target::Isa;
 use llvm_sys::LLVMOpcode::LLVMBitCast;
 
+/// In bytes from the return address: past what a small function keeps on the stack, and most likely in the same page.
+const BELOW_THE_FRAME: i64 = 256;
+
 /// What one instruction loads or stores.
 struct Piece {
     address: Value,
@@ -50,18 +53,28 @@ impl Part<'_> {
         let step = ir.mul(size, ir.like(size, layout.factor));
         let first = ir.advance(self.of.scalars.get(node.args[0]), step, self.index);
         let position = self.number * width.lanes * layout.factor + start;
-        let mut ahead = ir.count(counter, Width { lanes: position, ..width });
+        let ahead = ir.count(counter, Width { lanes: position, ..width });
+        let lowest = |mut ahead| {
+            if layout.reversed {
+                let last = ir.sub(ir.count(counter, Width { lanes, ..width }), counter.integer(1));
+                ahead = ir.sub(counter.zero(), ir.add(ahead, last));
+            }
+            ir.offset(first, ahead, node.ty.bytes() as u64)
+        };
+        let (Isa::X86, Coverage::Prefix { count, .. }, 1..) = (self.of.target.isa, self.coverage, position) else {
+            return lowest(ahead);
+        };
         // x86 takes some 600 cycles over masked-off lanes in a page that is not present. So a piece that lies wholly
-        // past the last iteration goes to the step's first address.
-        if let (Isa::X86, Coverage::Prefix { count, .. }, 1..) = (self.of.target.isa, self.coverage, position) {
-            let iterations_before = (position + layout.factor - layout.span) / layout.factor;
-            ahead = ir.select(ir.below(ir.like(count, iterations_before), count), ahead, counter.zero());
+        // past the last iteration goes to the step's first address. A load would there wait for a store, even with no
+        // lane on, so where it may meet one it goes to the free end of the stack.
+        let iterations_before = (position + layout.factor - layout.span) / layout.factor;
+        let exists = ir.below(ir.like(count, iterations_before), count);
+        if matches!(node.op, Op::Load(_)) && self.of.loads_meet_stores {
+            let stack = ir.call("addressofreturnaddress", first.ty(), &[]);
+            ir.select(exists, lowest(ahead), ir.offset(stack, counter.integer(-BELOW_THE_FRAME), 1))
+        } else {
+            lowest(ir.select(exists, ahead, counter.zero()))
         }
-        if layout.reversed {
-            let last = ir.sub(ir.count(counter, Width { lanes, ..width }), counter.integer(1));
-            ahead = ir.sub(counter.zero(), ir.add(ahead, last));
-        }
-        ir.offset(first, ahead, node.ty.bytes() as u64)
     }
 
     pub(super) fn load(&self, id: Id, layout: Layout) -> Value {

@@ -10,6 +10,7 @@ pub use lanes::Scalars;
 
 use super::code::{Builder, Type, Value};
 use super::nodes::{Graph, Id, Lane, Op, Rate, Roots, Spelling};
+use super::read::Body;
 use super::target::{Class, Isa, Target};
 use crate::Width;
 use llvm_sys::{LLVMFastMathNoNaNs, LLVMOpcode};
@@ -35,6 +36,7 @@ pub struct Widener<'a> {
     target: &'a Target,
     scalars: &'a Scalars<'a>,
     pub width: Width,
+    loads_meet_stores: bool,
     live: Vec<Id>,
     /// For each node that keeps something from one step to the next, where that is in the state.
     slots: Vec<(Id, Range<usize>)>,
@@ -54,9 +56,19 @@ struct Part<'a> {
 
 impl<'a> Widener<'a> {
     /// For steps of up to `parts` vectors.
-    pub fn new(scalars: &'a Scalars, roots: &'a Roots, target: &'a Target, width: Width, parts: u32) -> Self {
-        let (ir, graph) = (scalars.ir, scalars.graph);
-        let mut widener = Self { ir, graph, roots, target, scalars, width, live: graph.live(roots), slots: Vec::new() };
+    pub fn new(scalars: &'a Scalars, body: &'a Body, target: &'a Target, width: Width, parts: u32) -> Self {
+        let (ir, graph, roots, loads_meet_stores) = (scalars.ir, &body.graph, &body.roots, body.may_meet_itself());
+        let mut widener = Self {
+            ir,
+            graph,
+            roots,
+            target,
+            scalars,
+            width,
+            loads_meet_stores,
+            live: graph.live(roots),
+            slots: Vec::new(),
+        };
         let mut used = 0;
         for &id in widener.live.iter().filter(|&&id| graph[id].op.accumulates() || graph[id].op == Op::Previous) {
             let count = widener.slot_count(id, parts);

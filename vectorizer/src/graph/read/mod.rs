@@ -175,6 +175,11 @@ impl Body {
         self.carried.iter().position(|&each| each == phi).expect("a phi is carried or derived")
     }
 
+    /// Whether a store may touch what another access does.
+    pub fn may_meet_itself(&self) -> bool {
+        self.again.most_lanes < u32::MAX || !self.again.checks.is_empty()
+    }
+
     /// Whether the last iteration runs by itself, after the plan's loops.
     pub fn peels_last(&self) -> bool {
         self.exits.iter().any(|(_, exit)| matches!(exit, Exit::Peeled))
