@@ -123,7 +123,7 @@ CASE(two_products, i16, i16, i16) { MAP((a[i] * 23170 + b[i] * -11585) >> 15); }
 // fires: lane-interleave, multiply-add-pairs
 // emits: x86 pmaddwd
 // lanes: 8
-CASE(two_products_in_halves, i16, i16, i16) { MAP((a[i] * b[i] + b[i] * -11585) >> 15); }
+CASE(two_products_in_halves, i16, i16, i16) { MAP((a[i] * -23170 + b[i] * (i16)(n * 999)) >> 15); }
 
 // rewrites: avg
 // fires: rounding-halving-add
