@@ -119,8 +119,11 @@ impl Database {
         dialect: &'static Dialect,
         folder: Option<&Path>,
     ) -> sqlx::Result<Self> {
+        // A pool would retry a failure here until its timeout. The connection's next statement names the cause.
         let pool = pool
-            .after_connect(|connection, _| Box::pin(async { connection.execute(dialect.on_connect).await.map(drop) }))
+            .after_connect(|connection, _| {
+                Box::pin(async { connection.execute(dialect.on_connect).await.map(drop).or(Ok(())) })
+            })
             .connect_lazy_with(options.disable_statement_logging());
         migrate(&mut *pool.acquire().await?, dialect, folder).await?;
         Ok(Self { pool, dialect })

@@ -71,3 +71,12 @@ fn many_can_start_on_an_empty_database() {
         assert!(ask().is_empty());
     }
 }
+
+#[tokio::test]
+async fn a_file_that_is_no_database_is_named_as_such() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "notes").unwrap();
+    let url = format!("sqlite://{}", file.path().display());
+    let error = lanecost_costdb::answer(Some(&url), &request("a.c", &["7"]), invent).await.unwrap_err();
+    assert!(error.to_string().contains("not a database"), "{error}");
+}
