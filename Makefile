@@ -1,4 +1,4 @@
-.PHONY: demo build deb test lint
+.PHONY: demo build deb test lint bench
 
 demo: build
 	target/release/lanecost compare examples/saxpy.c --core znver4 --trip 7 --trip 1000 --trip 1..32
@@ -22,6 +22,11 @@ lint: web/node_modules
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	npm --prefix web run lint
+
+bench: build web/node_modules
+	scripts/install-packages.sh bench
+	cargo bench --locked --bench speed --bench service --bench scale
+	scripts/plugin-benchmark.sh
 
 web/node_modules: web/package-lock.json
 	npm --prefix web ci

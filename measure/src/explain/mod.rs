@@ -6,7 +6,7 @@ mod contrast;
 pub use account::{Account, Line, Link, Share};
 
 use crate::compare::{Contest, Entrant, Job};
-use crate::harness::{Bench, Workload};
+use crate::harness::{Bench, Room, Workload};
 use crate::lower::Text;
 use crate::report::{CoreSummary, Failure};
 use crate::{Error, Report, Request, cost};
@@ -136,6 +136,7 @@ fn cases(
 
 fn explain_plan(contest: &Contest, entrant: &Entrant, workload: &Workload) -> Result<ExplainedPlan, Error> {
     let (kernel, version) = (&contest.kernel, entrant.version.clone()?);
+    let _room = Room::wait_for(workload.bytes());
     if let Some(problem) = kernel.verify(&version, std::slice::from_ref(&workload.trip))? {
         return Err(Error::Kernel(format!("its results are wrong: {problem}")));
     }

@@ -48,7 +48,10 @@ impl Kernel<'_> {
         }
         let mut checker = Checker { kernel: self, version, rig: Rig::for_checks(self)? };
         let problem = self.first_problem(&mut checker, trips)?;
-        checker.rig.put_back(self);
+        // A wrong version may have written where a rig does not clean up.
+        if problem.is_none() {
+            checker.rig.put_back(self);
+        }
         Ok(problem)
     }
 

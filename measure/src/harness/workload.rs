@@ -11,7 +11,7 @@ use super::shape::{ARGUMENTS, Home, Kind};
 use super::stretch::Contents;
 use super::value::Value;
 use super::writes::Writes;
-use super::{Kernel, little_endian};
+use super::{Kernel, Room, little_endian};
 use crate::request::Placement;
 use crate::trip::Shape;
 use crate::{Error, Trip};
@@ -98,6 +98,9 @@ impl Workload {
 impl Kernel<'_> {
     /// Runs the scalar plan at each trip, to size the buffers and to see that it reaches the loop.
     pub fn workloads(&self, trips: &[Trip]) -> Result<Vec<Result<Workload, Error>>, Error> {
+        let arrays = (0..self.arguments.objects.len()).filter(|&at| self.is_plain_array(at));
+        let iteration_bytes: u64 = arrays.map(|at| self.arguments.objects[at].stride()).sum();
+        let _room = Room::wait_for(iteration_bytes * trips.iter().map(Trip::largest).max().unwrap_or(0));
         let mut rig = Rig::for_checks(self)?;
         let mut too_long: Option<(u64, Error)> = None;
         let workload = |trip: &Trip| {
