@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the Debian packages that are missing. Elsewhere it names them.
-# usage: install-packages.sh build|test
+# usage: install-packages.sh build|test|bench
 set -euo pipefail
 
 # What a built lanecost runs: the compiler, the linker, and each target's headers and libraries.
@@ -9,6 +9,8 @@ packages+=(build-essential cmake ninja-build pkg-config llvm-22-dev libclang-22-
 command -v npm >/dev/null || packages+=(nodejs npm)
 if [ "$1" = test ]; then
   packages+=(qemu-user qemu-system-arm postgresql clang-19 chromium curl)
+elif [ "$1" = bench ]; then
+  packages+=(postgresql chromium wrk hyperfine)
 fi
 
 if ! command -v dpkg-query >/dev/null; then

@@ -23,8 +23,11 @@ use vectorizer::Plan;
 
 pub fn compare(request: &Request) -> Result<Report, Error> {
     let job = Job::new(request)?;
-    // Twins take half as long again to build, and most plans fuse just as `scalar` does.
-    let needs_twins = |site: &Site| site.orders_floats || !request.candidates.is_empty();
+    // Twins take half as long again to build, and most plans fuse just as `scalar` does. Ordered sums do not,
+    // nor does 32-bit Arm code, whose scalar and vector units LLVM treats apart.
+    let is_arm = job.core.target.isa == sim::Isa::Arm;
+    let needs_twins =
+        |site: &Site| site.orders_floats || is_arm && !site.reassociates || !request.candidates.is_empty();
     let (compiler, outcomes) =
         rayon::join(|| job.program.compiler_version(&job.compiler), || job.each_contest(needs_twins, timing::measure));
     let core = CoreSummary::from(&job.core);

@@ -20,7 +20,7 @@ const SETTLED_CALL: u64 = 200_000;
 const FIXED_INSTRUCTIONS: u64 = 4000;
 /// About how many loop iterations a random workload's calls add up to, and the most instructions they should take.
 const RANDOM_ITERATIONS: f64 = 32768.0;
-const RANDOM_INSTRUCTIONS: u64 = 2_000_000;
+const RANDOM_INSTRUCTIONS: u64 = 600_000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Cost {
