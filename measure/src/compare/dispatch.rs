@@ -73,7 +73,10 @@ fn crossovers(job: &Job, target: &Target, largest: u64) -> Result<Vec<Dispatch>,
         let [short, long] = sides(rung).map(|plan| cycles(&contest, &plan, workload));
         short.zip(long).is_some_and(|(short, long)| short < long)
     };
-    let ladders = rungs.iter().into_group_map_by(|rung| (sides(rung)[1].clone(), sides(rung)[0] == Plan::Scalar));
+    let ladders = rungs.iter().into_group_map_by(|rung| {
+        let [short, long] = sides(rung);
+        (long, short == Plan::Scalar)
+    });
     let highest = |ladder: Vec<&graph::Plan>| ladder.into_iter().rfind(wins)?.dispatch;
     let found: Vec<_> = ladders.into_values().collect_vec().into_par_iter().filter_map(highest).collect();
     Ok(found.into_iter().sorted().dedup().collect())

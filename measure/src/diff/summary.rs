@@ -4,6 +4,7 @@ use super::statistics::{Mean, geometric_mean};
 use super::{Change, Verdict};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
+use statrs::statistics::Statistics;
 use std::collections::BTreeMap;
 use utoipa::ToSchema;
 
@@ -45,12 +46,11 @@ impl Summary {
     pub(super) fn of(changes: &[Change]) -> Self {
         let count = |verdict| changes.iter().filter(|change| change.verdict == verdict).count();
         let ratios = changes.iter().filter_map(|change| Some(((&change.file, &change.function), change.ratio?)));
-        let mut functions = BTreeMap::<_, (f64, f64)>::new();
+        let mut functions = BTreeMap::<_, Vec<f64>>::new();
         for (function, ratios) in &ratios.clone().chunk_by(|(function, _)| *function) {
-            let (sum, count) = functions.entry(function).or_default();
-            ratios.for_each(|(_, ratio)| (*sum, *count) = (*sum + ratio.ln(), *count + 1.0));
+            functions.entry(function).or_default().extend(ratios.map(|(_, ratio)| ratio));
         }
-        let means = functions.values().map(|(sum, count)| (sum / count).exp()).collect_vec();
+        let means = functions.values().map(Statistics::geometric_mean).collect_vec();
         Self {
             compared: ratios.count(),
             faster: count(Verdict::Faster),
