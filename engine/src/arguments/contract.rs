@@ -4,7 +4,7 @@ use super::overrides::named;
 use crate::Error;
 use crate::call::Harness;
 use crate::contract::{Assumption, End, Fact};
-use crate::interface::{Field, Home, Kind};
+use crate::interface::{Field, Kind, Storage};
 use crate::values::{FieldId, Limits, Number, Span, Value};
 use std::collections::BTreeMap;
 
@@ -26,7 +26,7 @@ pub fn apply(harness: &mut Harness) -> Result<(), Error> {
             (Fact::Reorder, _) => harness.terms.reorder = true,
             (&Fact::Padding(bytes), _) => harness.terms.padding = bytes,
             (&Fact::Aligned(bytes), _) => {
-                let buffers = harness.arguments.objects.iter_mut().filter(|object| object.home == Home::Buffer);
+                let buffers = harness.arguments.objects.iter_mut().filter(|object| object.storage == Storage::Buffer);
                 buffers.for_each(|object| object.alignment = object.alignment.max(bytes));
             }
             (_, Some(fields)) if !fields.is_empty() => {

@@ -5,7 +5,7 @@ use crate::Error;
 use crate::call::{Harness, run_set_up};
 use crate::callee::setup::{self, MAX_ARRAYS};
 use crate::guest::{little_endian, memory_map};
-use crate::interface::{ARGUMENTS, Field, Home, Kind, Object};
+use crate::interface::{ARGUMENTS, Field, Kind, Object, Storage};
 use crate::values::{Arguments, Value};
 use itertools::Itertools;
 
@@ -14,7 +14,10 @@ pub fn adopt_arrays(harness: &mut Harness) -> Result<(), Error> {
     let interface = &harness.callee.clone().interface;
     let mut objects = harness.arguments.objects.clone();
     objects[ARGUMENTS].fields.clear();
-    objects.iter_mut().filter(|object| object.home == Home::Buffer).for_each(|object| object.home = Home::Private);
+    objects
+        .iter_mut()
+        .filter(|object| object.storage == Storage::Buffer)
+        .for_each(|object| object.storage = Storage::Private);
     objects.extend((0..MAX_ARRAYS).map(|_| Object::default()));
     harness.arguments = Arguments::plain(objects.clone());
 

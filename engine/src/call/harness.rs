@@ -7,7 +7,7 @@ use crate::callee::probe;
 use crate::callee::{Callee, setup};
 use crate::guest::Spares;
 use crate::guest::memory_map::{self, BUFFERS};
-use crate::interface::{ARGUMENTS, Home, Object};
+use crate::interface::{ARGUMENTS, Object, Storage};
 use crate::link::{Linked, Linker, variables_in};
 use crate::lower::Site;
 use crate::report::Argument;
@@ -213,21 +213,21 @@ impl<'a> Harness<'a> {
 
     pub fn regions(&self) -> Vec<Region> {
         let objects = &self.arguments.objects;
-        let buffers = objects.iter().filter(|object| object.home == Home::Buffer).count() as u64;
+        let buffers = objects.iter().filter(|object| object.storage == Storage::Buffer).count() as u64;
         let room = (BUFFERS.end - BUFFERS.start) / buffers.max(1) / GUARD * GUARD;
         let mut starts = (0..).map(|index| BUFFERS.start + index * room);
         let whole = |base: u64, size: u64| Region { base, range: base..base + size };
-        let region = |(index, object): (usize, &Object)| match &object.home {
-            Home::Call if index == ARGUMENTS => whole(memory_map::ARGUMENTS, object.declared_size),
-            Home::Call => whole(memory_map::RESULT, object.declared_size),
-            Home::Buffer => {
+        let region = |(index, object): (usize, &Object)| match &object.storage {
+            Storage::Call if index == ARGUMENTS => whole(memory_map::ARGUMENTS, object.declared_size),
+            Storage::Call => whole(memory_map::RESULT, object.declared_size),
+            Storage::Buffer => {
                 let start = starts.next().expect("it is endless");
                 Region { base: start + GUARD + room / 8 / GUARD * GUARD, range: start + GUARD..start + room }
             }
-            Home::Global { symbol, .. } => {
+            Storage::Global { symbol, .. } => {
                 self.linked.variable(symbol).map_or_else(Region::default, |found| whole(found.address, found.size))
             }
-            Home::Private => Region::default(),
+            Storage::Private => Region::default(),
         };
         objects.iter().enumerate().map(region).collect()
     }
@@ -243,14 +243,16 @@ impl<'a> Harness<'a> {
     pub fn is_plain_array(&self, object: usize) -> bool {
         let own = &self.arguments.objects[object];
         let is_flat = own.fields.iter().all(|field| field.stride != 0 && field.pointee.is_none());
-        own.home == Home::Buffer && is_flat && !own.is_opaque() && !self.arguments.has_rows(object)
+        own.storage == Storage::Buffer && is_flat && !own.is_opaque() && !self.arguments.has_rows(object)
     }
 
     /// Each buffer has a region of its own, with nothing mapped on either side.
     pub fn tracer(&self) -> Result<Tracer, Error> {
         let open = || {
             let buffers = self.regions().into_iter().zip(&self.arguments.objects);
-            self.open_tracer(buffers.filter(|(_, object)| object.home == Home::Buffer).map(|(region, _)| region.range))
+            self.open_tracer(
+                buffers.filter(|(_, object)| object.storage == Storage::Buffer).map(|(region, _)| region.range),
+            )
         };
         self.tracers.take().map_or_else(open, Ok)
     }
@@ -281,13 +283,13 @@ impl<'a> Harness<'a> {
 fn without_folded_globals(callee: &Callee, objects: &[&[u8]]) -> (Vec<Object>, Vec<String>) {
     let (kept, mut notes, mut all) = (variables_in(objects), Vec::new(), callee.interface.objects.clone());
     for object in &mut all {
-        if let Home::Global { symbol, initialised, is_static: true } = &object.home
+        if let Storage::Global { symbol, initialised, is_static: true } = &object.storage
             && !kept.contains(symbol)
         {
             if !initialised {
                 notes.push(format!("`{}` is static, and the compiler has optimised it away", object.name));
             }
-            object.home = Home::Private;
+            object.storage = Storage::Private;
         }
     }
     (all, notes)

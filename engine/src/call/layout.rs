@@ -9,7 +9,7 @@ use crate::Error;
 use crate::callee::probe;
 use crate::callee::setup::{self, Array};
 use crate::guest::{Contents, Stretch, Writes, write};
-use crate::interface::{Home, Object};
+use crate::interface::{Object, Storage};
 use crate::values::{ARRAY_PERIOD, Extent, union};
 use itertools::Itertools;
 use std::ops::Range;
@@ -121,7 +121,7 @@ pub fn observe_probe(
     let bases = regions.iter().map(|region| region.base).collect_vec();
     let extent = |(object, region): (&Object, &Region)| {
         let Range { start, end } = guess(object, 4 * trial.count);
-        let before = if object.home == Home::Buffer { start.min(-end) } else { start };
+        let before = if object.storage == Storage::Buffer { start.min(-end) } else { start };
         before..end.min((region.range.end - region.base) as i64)
     };
     let extents = harness.arguments.objects.iter().zip(&regions).map(extent).collect_vec();
@@ -138,7 +138,8 @@ fn too_scattered(harness: &Harness, object: usize, bytes: u64) -> Error {
 /// What the function may touch of an object, whatever its scalar plan does.
 fn promised(object: &Object) -> Extent {
     let lone = object.fields.iter().filter(|field| field.stride == 0);
-    let declared = if matches!(object.home, Home::Buffer | Home::Call) { object.declared_size as i64 } else { 0 };
+    let declared =
+        if matches!(object.storage, Storage::Buffer | Storage::Call) { object.declared_size as i64 } else { 0 };
     lone.fold(0..declared, |extent, field| union(&extent, &(field.offset..field.offset + field.kind.size() as i64)))
 }
 

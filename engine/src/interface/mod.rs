@@ -6,7 +6,7 @@ mod origins;
 mod roles;
 mod types;
 
-pub use objects::{ARGUMENTS, Field, Home, Object, RESULT, Roles};
+pub use objects::{ARGUMENTS, Field, Object, RESULT, Roles, Storage};
 pub use origins::Origins;
 pub use types::{Kind, Layout};
 

@@ -8,8 +8,9 @@ pub const ARGUMENTS: usize = 0;
 /// The object that holds the return value.
 pub const RESULT: usize = 1;
 
+/// Where an object's memory comes from.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub enum Home {
+pub enum Storage {
     /// [`ARGUMENTS`] and [`RESULT`].
     Call,
     #[default]
@@ -26,7 +27,7 @@ pub enum Home {
 #[derive(Clone, Debug, Default)]
 pub struct Object {
     pub name: String,
-    pub home: Home,
+    pub storage: Storage,
     /// Where fields overlap, the later one holds.
     pub fields: Vec<Field>,
     /// The size that its declaration gives or promises.

@@ -1,7 +1,7 @@
 //! Follows pointers back to the objects that they point into, and collects those objects' fields.
 
 use super::names::SourceType;
-use super::objects::{ARGUMENTS, Field, Home, Object, RESULT, Roles};
+use super::objects::{ARGUMENTS, Field, Object, RESULT, Roles, Storage};
 use super::types::{Kind, Layout};
 use itertools::Itertools;
 use llvm::ir::Opcode::*;
@@ -83,12 +83,12 @@ impl<'m> Origins<'m> {
                 origins.places.insert(pointer, places);
             }
             for store in function.instructions().filter(|store| store.is(LLVMStore) && store.operand(0).is_pointer()) {
-                for (home, place) in origins
+                for (slot, place) in origins
                     .places_of(store.operand(1))
                     .into_iter()
                     .cartesian_product(origins.places_of(store.operand(0)))
                 {
-                    changed |= join(origins.stored.entry((home.object, home.offset)).or_default(), place);
+                    changed |= join(origins.stored.entry((slot.object, slot.offset)).or_default(), place);
                 }
             }
         }
@@ -161,7 +161,7 @@ impl<'m> Origins<'m> {
 
     fn add_call(&mut self, function: Function<'m>) {
         for name in ["the arguments", "the return value"] {
-            self.add(Object { name: name.into(), home: Home::Call, ..Object::default() }, Draft::default());
+            self.add(Object { name: name.into(), storage: Storage::Call, ..Object::default() }, Draft::default());
         }
         let mut end = 0_u64;
         for (parameter, index) in function.parameters().zip(0..) {
@@ -229,7 +229,7 @@ impl<'m> Origins<'m> {
             return Some(ObjectOffset { object, offset: 0, stride: 0 });
         }
         let (parent, depth) = (&self.objects[place.object], self.drafts[place.object].depth + 1);
-        if matches!(parent.home, Home::Private | Home::Global { initialised: true, .. }) {
+        if matches!(parent.storage, Storage::Private | Storage::Global { initialised: true, .. }) {
             return None;
         }
         let (name, pointer) = self.name(place);
@@ -258,7 +258,8 @@ impl<'m> Origins<'m> {
             Some(LLVMAlloca) if !self.places.contains_key(&pointer) => {
                 let each = self.layout.size(pointer.allocated_type());
                 let declared_size = each * pointer.operand(0).integer().unwrap_or(0) as u64;
-                let object = Object { name: pointer.name(), home: Home::Private, declared_size, ..Object::default() };
+                let object =
+                    Object { name: pointer.name(), storage: Storage::Private, declared_size, ..Object::default() };
                 vec![self.add(object, Draft { definition: Some(pointer), ..Draft::default() })]
             }
             Some(LLVMGetElementPtr) => {
@@ -296,14 +297,14 @@ impl<'m> Origins<'m> {
     fn add_global(&mut self, global: Global<'m>) -> ObjectOffset {
         let initialised = global.initializer().is_some_and(|first| !first.is_zero());
         let is_static = self.statics.contains(&global.name());
-        let home = match global.is_read_only() || global.is_thread_local() {
-            false => Home::Global { symbol: global.name(), initialised, is_static },
-            true => Home::Private,
+        let storage = match global.is_read_only() || global.is_thread_local() {
+            false => Storage::Global { symbol: global.name(), initialised, is_static },
+            true => Storage::Private,
         };
         let described = global.description().and_then(|node| node.child(0)?.child(1)?.string());
         let declared_size = self.layout.size(global.content_type());
         let object =
-            Object { name: described.unwrap_or_else(|| global.name()), home, declared_size, ..Object::default() };
+            Object { name: described.unwrap_or_else(|| global.name()), storage, declared_size, ..Object::default() };
         self.add(
             object,
             Draft { source_type: SourceType::of_global(global), definition: Some(*global), ..Draft::default() },
@@ -332,7 +333,7 @@ impl<'m> Origins<'m> {
         } else if let Some(callee) = instruction.callee() {
             self.promises_alignment |= callee.name() == "llvm.assume" && instruction.has_operand_bundles();
             for source in self.sources(callee) {
-                if !matches!(self.objects[source.object].home, Home::Private | Home::Global { .. }) {
+                if !matches!(self.objects[source.object].storage, Storage::Private | Storage::Global { .. }) {
                     self.obstacle = Some(format!("`{}` leads to a function", self.name(source).0));
                 }
             }
@@ -353,7 +354,8 @@ impl<'m> Origins<'m> {
             simplify(object);
             object.alignment = object.alignment.max(if self.promises_alignment { 64 } else { 1 });
             // A callee may forbid overlap, as `memcpy` does.
-            let free = object.home == Home::Buffer && !draft.restrict && !draft.escapes && !self.promises_independence;
+            let free =
+                object.storage == Storage::Buffer && !draft.restrict && !draft.escapes && !self.promises_independence;
             let kind = object.element().filter(|field| free && field.pointee.is_none()).map(|field| field.kind);
             if let (Some(kind), Ok(tag)) = (kind, draft.tags.iter().all_equal_value()) {
                 classes.push((kind, tag));
@@ -374,7 +376,7 @@ fn type_name(tag: Option<Metadata>) -> Option<String> {
 /// Makes one array of the fields that differ only in where they start, and puts the most specific fields last.
 fn simplify(object: &mut Object) {
     let fields = &mut object.fields;
-    if fields.is_empty() && object.home != Home::Call {
+    if fields.is_empty() && object.storage != Storage::Call {
         let (name, roles) = (object.name.clone(), Roles::default());
         let kind = Kind::Integer(1);
         fields.push(Field { name, offset: 0, stride: 1, kind, pointee: None, read: false, written: false, roles });

@@ -1,6 +1,6 @@
 //! Follows loop bounds, addresses, divisors and shift counts back to the fields that they come from.
 
-use super::objects::{Home, Roles};
+use super::objects::{Roles, Storage};
 use super::origins::{ObjectOffset, Origins};
 use super::types::Kind;
 use llvm::ir::IntPredicate::*;
@@ -140,7 +140,7 @@ impl<'m> Slicer<'_, 'm> {
         let tables = self.origins.places_of(gep.operand(0));
         for (index, scale) in self.origins.layout.displacement(gep).1 {
             let objects = tables.iter().map(|table| &self.origins.objects[table.object]);
-            let fixed = objects.filter(|object| object.home != Home::Buffer && object.declared_size > 0);
+            let fixed = objects.filter(|object| object.storage != Storage::Buffer && object.declared_size > 0);
             let room = fixed.map(|object| object.declared_size / scale).min();
             let steps = gep.users().any(|user| user.opcode() == Some(LLVMPHI));
             for source in self.slice(index, Path { step: steps, ..Path::default() }) {

@@ -9,7 +9,7 @@ use crate::call::{
 use crate::callee::probe::{self, Findings};
 use crate::guest::MemoryPermit;
 use crate::guest::memory_map::BUFFERS;
-use crate::interface::Home;
+use crate::interface::Storage;
 use crate::request::Placement;
 use crate::values::{Extent, union};
 use crate::{Error, Trip};
@@ -141,7 +141,9 @@ fn lay_out(harness: &Harness, extents: &[Extent]) -> Result<(Vec<u64>, Vec<u64>,
 
     let mut bases = harness.regions().iter().map(|region| region.base).collect_vec();
     let (mut base, mut end) = (BUFFERS.start + SPACING, BUFFERS.start);
-    for (at, object) in harness.arguments.objects.iter().enumerate().filter(|(_, object)| object.home == Home::Buffer) {
+    for (at, object) in
+        harness.arguments.objects.iter().enumerate().filter(|(_, object)| object.storage == Storage::Buffer)
+    {
         let before = extents[at].start.min(0).unsigned_abs();
         base += (end + before).saturating_sub(base).next_multiple_of(SPACING);
         let unit = object.alignment.max(object.fields.iter().map(|field| field.kind.size()).max().unwrap_or(1));

@@ -5,7 +5,7 @@ use super::kinds::Calm;
 use super::limits::Limits;
 use super::value::{FieldId, Linear, Span, Value};
 use crate::Error;
-use crate::interface::{ARGUMENTS, Field, Home, Kind, Object, RESULT};
+use crate::interface::{ARGUMENTS, Field, Kind, Object, RESULT, Storage};
 use crate::report::Argument;
 use itertools::Itertools;
 use std::collections::BTreeMap;
@@ -49,7 +49,7 @@ impl Arguments {
 
     pub fn fields(&self) -> impl Iterator<Item = (FieldId, &Field)> {
         let objects =
-            self.objects.iter().enumerate().filter(|(at, object)| *at != RESULT && object.home != Home::Private);
+            self.objects.iter().enumerate().filter(|(at, object)| *at != RESULT && object.storage != Storage::Private);
         objects
             .flat_map(|(at, object)| object.fields.iter().enumerate().map(move |(index, field)| ((at, index), field)))
     }
@@ -193,7 +193,7 @@ impl Arguments {
 fn plain(object: &Object, field: &Field) -> Value {
     let is_text = field.roles.text && !field.kind.is_float();
     match (field.pointee, field.stride) {
-        _ if matches!(object.home, Home::Private | Home::Global { initialised: true, .. }) => Value::Kept,
+        _ if matches!(object.storage, Storage::Private | Storage::Global { initialised: true, .. }) => Value::Kept,
         (Some(pointee), 0) => Value::Pointer(pointee, Linear::constant(0)),
         (Some(pointee), _) => Value::Rows(pointee),
         (None, 0) => Value::Free,

@@ -5,7 +5,7 @@ use super::data::Dataset;
 use super::kinds::IntegerRange;
 use super::value::{FieldId, Number, Span, Value};
 use crate::guest::{BLOCK, Contents, Stretch};
-use crate::interface::{Field, Home, RESULT};
+use crate::interface::{Field, RESULT, Storage};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -58,7 +58,7 @@ impl Filler<'_> {
             let (own, values) = (&self.arguments.objects[object], &self.arguments.values[object]);
             if object == RESULT {
                 continue;
-            } else if !matches!(own.home, Home::Global { .. }) || !values.contains(&Value::Kept) {
+            } else if !matches!(own.storage, Storage::Global { .. }) || !values.contains(&Value::Kept) {
                 contents.push(self.stretch(object, extent.clone()));
                 continue;
             }
