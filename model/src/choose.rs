@@ -1,5 +1,8 @@
 //! The one rule by which a plan is chosen, for `compare`, `emit` and the plugin alike.
 
+/// How many of the best plans by one measure go on to a costlier one.
+pub const FINALISTS: usize = 6;
+
 /// A plan that has been measured.
 pub trait Timed {
     /// Its cycles, and half the width of their 95% confidence interval. The cycles of a wrong plan are infinite.

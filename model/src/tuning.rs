@@ -27,8 +27,17 @@ pub struct PlannedLoop {
     pub questions: Vec<(Question, f64)>,
     /// About the plans of a loop further out.
     pub outer: Option<(Question, f64)>,
-    /// The question that decided, with the plan that the loop has; or why it keeps LLVM's.
-    pub outcome: Result<(Question, Choice), String>,
+    pub decision: Decision,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Decision {
+    /// Its questions have not been asked yet.
+    Open,
+    /// The question that decided, with the plan that the loop has.
+    Chosen(Box<Question>, Choice),
+    /// It keeps LLVM's plan, for a reason that the report shows.
+    Kept(String),
 }
 
 /// A program's hot code, and what its plans gain.

@@ -1,6 +1,6 @@
 //! Functions, variables and aliases.
 
-use super::{Attribute, Block, DataLayout, Metadata, Module, Position, Type, Value, c_string};
+use super::{Attribute, Block, DataLayout, Metadata, Position, Type, Value, c_string};
 use llvm_sys::core::*;
 use llvm_sys::prelude::*;
 use llvm_sys::{LLVMLinkage, LLVMVisibility};
@@ -185,18 +185,6 @@ impl<'m> Global<'m> {
             new.align_to(64);
             new
         })
-    }
-
-    /// An empty module for the same target, which can use this one's types, constants and attributes.
-    pub fn empty_module(self, name: &str) -> Module<'m> {
-        // SAFETY: the context and the first module are live. The new one has no other owner, and its lifetime keeps
-        // the context alive.
-        unsafe {
-            let raw = LLVMModuleCreateWithNameInContext(c_string(name).as_ptr(), self.context().0);
-            LLVMSetTarget(raw, LLVMGetTarget(self.raw_module()));
-            llvm_sys::target::LLVMSetModuleDataLayout(raw, self.data_layout().0);
-            Module::in_borrowed_context(raw)
-        }
     }
 }
 

@@ -206,6 +206,20 @@ unsafe fn copy<'m>(module: LLVMModuleRef, mut keep: &dyn Fn(Global<'m>) -> bool)
     unsafe { lc_clone_module(module, ask, (&raw mut keep).cast()) }
 }
 
+impl<'m> Global<'m> {
+    /// An empty module for the same target, which can use this one's types, constants and attributes.
+    pub fn empty_module(self, name: &str) -> Module<'m> {
+        // SAFETY: the context and the first module are live. The new one has no other owner, and its lifetime keeps
+        // the context alive.
+        unsafe {
+            let raw = LLVMModuleCreateWithNameInContext(c_string(name).as_ptr(), self.context().0);
+            LLVMSetTarget(raw, LLVMGetTarget(self.raw_module()));
+            llvm_sys::target::LLVMSetModuleDataLayout(raw, self.data_layout().0);
+            Module::in_borrowed_context(raw)
+        }
+    }
+}
+
 impl<'m> Function<'m> {
     /// A copy of its module in which it is the only function that is defined.
     pub fn copy_alone(self) -> Module<'m> {

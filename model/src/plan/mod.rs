@@ -3,10 +3,12 @@
 mod block;
 mod graph;
 mod name;
+mod width;
 
 pub use block::{BlockPlan, MOST_WIDTHS, Scope, Sums, WIDEST_ROW};
 pub use graph::{Dispatch, Ending, FAMILIES, GraphPlan, MOST_DISPATCH, MOST_OUTER};
 pub use name::UnknownPlan;
+pub use width::Width;
 
 use serde::{Deserialize, Serialize};
 
@@ -35,13 +37,6 @@ pub struct ForcedPlan {
     pub tail: Tail,
     pub memory: Memory,
     pub reduction: Reduction,
-}
-
-/// Lanes in a vector; if scalable, in each 128 bits of it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Width {
-    pub lanes: u32,
-    pub scalable: bool,
 }
 
 /// What runs the iterations that do not fill a step of the vector loop.
@@ -107,22 +102,6 @@ impl Plan {
 impl ForcedPlan {
     pub fn new(width: Width, interleave: u32, tail: Tail) -> Self {
         Self { width, interleave, tail, memory: Memory::Preferred, reduction: Reduction::Preferred }
-    }
-}
-
-impl Width {
-    pub fn fixed(lanes: u32) -> Self {
-        Self { lanes, scalable: false }
-    }
-
-    /// The lanes on a core whose scalable vectors have `vscale` times 128 bits.
-    pub fn count(self, vscale: u32) -> u64 {
-        u64::from(self.lanes * if self.scalable { vscale } else { 1 })
-    }
-
-    /// The width of a vector epilogue whose name gives none.
-    pub fn of_vector_epilogue(self) -> Self {
-        Self::fixed(if self.scalable { self.lanes } else { self.lanes / 2 }.max(2))
     }
 }
 

@@ -2,17 +2,16 @@
 //! each further choice. A plan has one name, so the words keep the order of the tables here.
 
 mod block;
+mod fault;
 
 use super::{
     Dispatch, Ending, FAMILIES, ForcedPlan, GraphPlan, MOST_DISPATCH, MOST_OUTER, Memory, Plan, Reduction, Tail, Width,
 };
+use fault::{Fault, MOST_INTERLEAVE, MOST_LANES, number};
 use std::{fmt, str::FromStr};
 
 /// The word that tells lanecost's own plans from LLVM's.
 const GRAPH: &str = "graph";
-const MOST_LANES: u32 = 64;
-const MOST_INTERLEAVE: u32 = 16;
-
 const FIXED_NAMES: [(Plan, &str); 3] = [(Plan::Scalar, "scalar"), (Plan::Slp, "slp"), (Plan::Llvm, "llvm")];
 
 /// The third word, with what it asks of LLVM, by its place in [`Tail::usual`], and what it asks of the plan graph.
@@ -59,27 +58,6 @@ const WORDS: [(Choice, &str); 10] = [
 pub struct UnknownPlan {
     name: String,
     fault: Fault,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-enum Fault {
-    #[error("write scalar, slp, llvm, or a name such as vf8-ic2-folded or vfx4-ic1-maskedepilogue-graph")]
-    Form,
-    #[error("a width must be a power of two up to {MOST_LANES}")]
-    Width,
-    #[error("an interleave count must be a power of two up to {MOST_INTERLEAVE}")]
-    Interleave,
-    #[error("`{0}` takes a number from {1} to {2}")]
-    Number(&'static str, u32, u32),
-    #[error(
-        "its third word must be scalarepilogue, vectorepilogue, maskedepilogue, folded or, before `graph`, overlap; \
-         or for a block, `block` or `rows`"
-    )]
-    Tail,
-    #[error("`{0}` is not a choice that it can make")]
-    Choice(String),
-    #[error("write it as {0}")]
-    Order(String),
 }
 
 impl ForcedPlan {
@@ -131,12 +109,6 @@ impl GraphPlan {
         }
         Some(())
     }
-}
-
-/// The number after a prefix, if the word has that prefix.
-fn number(word: &str, prefix: &'static str, least: u32, most: u32) -> Option<Result<u32, Fault>> {
-    let number = word.strip_prefix(prefix)?.parse().ok().filter(|number| (least..=most).contains(number));
-    Some(number.ok_or(Fault::Number(prefix, least, most)))
 }
 
 fn width(text: &str) -> Result<Width, Fault> {

@@ -3,9 +3,8 @@
 //! An entry is a list of little-endian 64-bit words, and then a [`Note`] as JSON, which may be empty. A sample has the
 //! words that [`Field`] names and then a value for each invariant of its site. Any other entry has only the first two.
 
-use super::{Recording, Site};
+use super::Site;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
 
 pub const FILE_NAME: &str = "samples";
 
@@ -41,11 +40,7 @@ pub enum Note {
     Compiled(Vec<String>),
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("it is not a record of this version, or is damaged at byte {0}; delete its folder and record again")]
-pub struct Malformed(usize);
-
-pub(super) struct Sample(Vec<u64>);
+pub(super) struct Sample(pub(super) Vec<u64>);
 
 impl Sample {
     pub fn get(&self, field: Field) -> u64 {
@@ -78,36 +73,5 @@ impl Note {
     pub fn to_entry(&self) -> Vec<u8> {
         let note = self.to_bytes();
         [&header(2).to_le_bytes()[..], &(note.len() as u64).to_le_bytes(), &note].concat()
-    }
-}
-
-impl Recording {
-    /// An entry that is cut short at the end is passed over, since a program may be writing it.
-    pub fn parse(bytes: &[u8]) -> Result<Self, Malformed> {
-        let (mut recording, mut sites, mut samples) = (Self::default(), BTreeMap::new(), BTreeMap::<_, Vec<_>>::new());
-        let mut rest = bytes;
-        while let Some(&first) = rest.first_chunk() {
-            let malformed = Malformed(bytes.len() - rest.len());
-            let count = (u64::from_le_bytes(first) >> 32) as usize;
-            let is_sample = count >= Field::FirstInvariant as usize;
-            if u64::from_le_bytes(first) != header(count) || !(is_sample || count == 2) {
-                return Err(malformed);
-            }
-            let Some((words, after)) = rest.split_at_checked(8 * count) else { break };
-            let sample = Sample(words.as_chunks().0.iter().copied().map(u64::from_le_bytes).collect());
-            let Some((note, after)) = after.split_at_checked(sample.get(Field::NoteBytes) as usize) else { break };
-            match (!note.is_empty()).then(|| serde_json::from_slice(note)).transpose().or(Err(malformed))? {
-                Some(Note::Site(site)) if is_sample => drop(sites.insert(sample.get(Field::Site), site)),
-                Some(Note::Compiled(names)) => recording.compiled.extend(names),
-                _ => {}
-            }
-            if is_sample {
-                recording.operations += sample.get(Field::Weight) as f64;
-                samples.entry(sample.get(Field::Site)).or_default().push(sample);
-            }
-            rest = after;
-        }
-        recording.sites = sites.into_iter().filter_map(|(id, site)| Some((site, samples.remove(&id)?))).collect();
-        Ok(recording)
     }
 }

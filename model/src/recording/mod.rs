@@ -4,17 +4,16 @@
 //! share of that work. Work is counted in operations: instructions of LLVM's IR, before any loop is vectorized.
 
 mod file;
+mod record;
 mod site;
 mod trips;
 mod workload;
 
-pub use file::{FILE_NAME, Field, Malformed, Note, header};
+pub use file::{FILE_NAME, Field, Note, header};
+pub use record::{Absence, Malformed, NAME_MARK, RecordError, Recording};
 pub use site::{Invariant, Position, Site};
 pub use trips::{LONG, shortened};
 pub use workload::{LoopWorkload, Placing, Usage, Workload};
-
-use file::Sample;
-use std::collections::{BTreeMap, BTreeSet};
 
 /// The folder to which an instrumented build's runs add their samples.
 pub const INSTRUMENT_VARIABLE: &str = "LANECOST_INSTRUMENT";
@@ -23,107 +22,3 @@ pub const WORKLOAD_VARIABLE: &str = "LANECOST_WORKLOAD";
 
 /// Code with a smaller share of the work is not worth measuring.
 pub const HOT_SHARE: f64 = 0.002;
-
-#[derive(Default)]
-pub struct Recording {
-    sites: Vec<(Site, Vec<Sample>)>,
-    /// The names of all loops that were instrumented, whether or not they ran.
-    compiled: BTreeSet<String>,
-    operations: f64,
-}
-
-/// Why a record has no workload for a loop.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Absence {
-    #[error("the record says that the loop is cold")]
-    Cold,
-    #[error("the record is stale, as the loop has changed since it was made")]
-    Stale,
-    #[error("the loop is missing from the record")]
-    Missing,
-}
-
-/// A loop's name is that of its function in the source, this mark, and then what tells it from others.
-pub const NAME_MARK: char = '#';
-
-impl Recording {
-    /// Whether no instrumented program has run.
-    pub fn is_empty(&self) -> bool {
-        self.operations == 0.0
-    }
-
-    /// In all of the runs.
-    pub fn operations(&self) -> f64 {
-        self.operations
-    }
-
-    fn usage_where(&self, accept: impl Fn(&Site) -> bool) -> Option<Usage<'_>> {
-        let sites = self.sites.iter().filter(|(site, _)| accept(site));
-        Usage::of(sites.flat_map(|(site, samples)| samples.iter().map(move |it| (site, it))).collect(), self.operations)
-    }
-
-    /// How a function's copy of a loop ran. Where another target's compiler has made other copies, theirs stand for it.
-    pub fn usage(&self, function: &str, position: &Position) -> Result<Usage<'_>, Absence> {
-        let is_loop = |site: &Site| site.position.as_ref().is_some_and(|own| own.name == position.name);
-        let is_here = |site: &Site| is_loop(site) && site.function == function;
-        let is_alike =
-            |site: &Site| is_here(site) && site.position.as_ref().is_some_and(|it| it.copies == position.copies);
-        let usage = if self.sites.iter().any(|(site, _)| is_alike(site)) {
-            self.usage_where(|site| is_here(site) && site.position.as_ref() == Some(position))
-        } else if self.has_copies(function, position) {
-            None
-        } else {
-            self.usage_where(is_here).or_else(|| self.usage_where(is_loop))
-        };
-        usage.ok_or_else(|| absence(&self.compiled, &position.name))
-    }
-
-    /// Whether the function that was instrumented had just these copies of the loop.
-    pub fn has_copies(&self, function: &str, position: &Position) -> bool {
-        self.compiled.contains(&position.in_function(function))
-    }
-
-    /// The share of the work that a function does outside the loops that have sites of their own.
-    pub fn share_outside_loops(&self, function: &str) -> f64 {
-        self.usage_where(|site| site.position.is_none() && site.function == function).map_or(0.0, |it| it.share)
-    }
-
-    /// Each function that does work outside such loops, with its file and that work's share.
-    pub fn shares_outside_loops(&self) -> impl Iterator<Item = (&Site, f64)> {
-        let functions: BTreeMap<_, _> = self
-            .sites
-            .iter()
-            .filter(|(site, _)| site.position.is_none())
-            .map(|(site, _)| (&site.function, site))
-            .collect();
-        functions.into_values().map(|site| (site, self.share_outside_loops(&site.function)))
-    }
-
-    /// What a request needs to know of the loops in files of this base name.
-    pub fn of_file(&self, file: &str) -> Vec<LoopWorkload> {
-        let own = self.sites.iter().filter(|(site, _)| site.file == file);
-        let names: BTreeSet<_> =
-            own.filter_map(|(site, _)| Some((&site.position.as_ref()?.name, &site.function))).collect();
-        let entry = |name: &String, function: Option<&String>| {
-            let usage = self.usage_where(|site| {
-                site.position.as_ref().is_some_and(|own| own.name == *name)
-                    && function.is_none_or(|it| *it == site.function)
-            })?;
-            let invariants = if function.is_some() { &usage.heaviest_site().invariants[..] } else { &[] };
-            let (workload, _) = usage.workload(invariants);
-            Some(LoopWorkload { name: Some(name.clone()), function: function.cloned(), workload })
-        };
-        let anywhere = names.iter().map(|&(name, _)| (name, None)).collect::<BTreeSet<_>>();
-        let in_functions = names.iter().map(|&(name, function)| (name, Some(function)));
-        in_functions.chain(anywhere).filter_map(|(name, function)| entry(name, function)).collect()
-    }
-}
-
-fn absence(compiled: &BTreeSet<String>, name: &str) -> Absence {
-    let function = format!("{}{NAME_MARK}", name.rsplit_once(NAME_MARK).map_or(name, |(function, _)| function));
-    match compiled.range(function.clone()..).next() {
-        _ if compiled.contains(name) => Absence::Cold,
-        Some(next) if next.starts_with(&function) => Absence::Stale,
-        _ => Absence::Missing,
-    }
-}

@@ -8,14 +8,7 @@ use std::path::Path;
 pub fn read_recording(folder: &Path) -> Result<Recording, Error> {
     let path = folder.join(FILE_NAME);
     let bytes = if path.exists() { read(&path)? } else { Vec::new() };
-    let recording = Recording::parse(&bytes).map_err(|error| Error::Usage(format!("{}: {error}", path.display())))?;
-    if recording.is_empty() {
-        return Err(Error::Usage(format!(
-            "the record is missing: no instrumented program has run into {}",
-            folder.display()
-        )));
-    }
-    Ok(recording)
+    Recording::of_folder(folder, &bytes).map_err(|error| Error::Usage(error.to_string()))
 }
 
 /// Those of the loops that were compiled from a file of this name.

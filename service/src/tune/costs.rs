@@ -5,13 +5,12 @@ use crate::progress::Task;
 use crate::{Backend, engine};
 use itertools::Itertools;
 use model::call::Call;
+use model::choose::FINALISTS;
 use model::lookup::{Answer, Costs, PlanCost, Question};
 use model::native::Timing;
 use model::tuning::PlannedLoop;
 use model::{Error, Plan, Report, Request};
 
-/// How many of the plans that the model likes best are timed on hardware.
-const FINALISTS: usize = 6;
 /// Times on hardware that differ by less than this share are tied.
 const NATIVE_TIE: f64 = 0.03;
 

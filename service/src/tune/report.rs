@@ -7,7 +7,7 @@ use super::costs::{Entry, Measured};
 use itertools::Itertools;
 use model::Plan;
 use model::recording::{HOT_SHARE, Recording};
-use model::tuning::{HotLoop, PlannedLoop, Tuning};
+use model::tuning::{Decision, HotLoop, PlannedLoop, Tuning};
 
 /// A loop that has costs, with how many timed calls the runs come to.
 fn costed<'a>(each: &PlannedLoop, measured: &'a Measured) -> Option<(&'a Entry, f64)> {
@@ -48,12 +48,13 @@ pub fn of(loops: &[PlannedLoop], measured: &Measured, recording: &Recording) -> 
 }
 
 fn row(each: &PlannedLoop, measured: &Measured) -> HotLoop {
-    let decided = each.outcome.as_ref().ok().and_then(|(question, _)| measured.entry(question));
-    let entry = decided.or(costed(each, measured).map(|(entry, _)| entry));
-    let choice = each.outcome.as_ref().ok().map(|(_, choice)| choice);
     let asked = || each.questions.iter().chain(&each.outer).filter_map(|(question, _)| measured.entry(question));
-    let reason =
-        each.outcome.as_ref().err().map(|own| asked().find_map(|it| it.objection.clone()).unwrap_or(own.clone()));
+    let (decided, choice, reason) = match &each.decision {
+        Decision::Open => (None, None, None),
+        Decision::Chosen(question, choice) => (measured.entry(question), Some(choice), None),
+        Decision::Kept(own) => (None, None, asked().find_map(|it| it.objection.clone()).or(Some(own.clone()))),
+    };
+    let entry = decided.or(costed(each, measured).map(|(entry, _)| entry));
     HotLoop {
         function: each.function.clone(),
         location: each.location.clone(),

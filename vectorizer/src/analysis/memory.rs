@@ -1,39 +1,11 @@
 //! Groups a loop's loads and stores by the memory that they walk through.
 
-use super::LoopAnalysis;
+use super::{Access, LoopAnalysis, Walk, WalkOffset};
 use llvm::analysis::{Affine, Scev};
 use llvm::ir::Value;
 
 /// Steps and distances from this on are left to run time, so that arithmetic on them cannot overflow.
 const FARTHEST: u64 = 1 << 20;
-
-/// An address that moves by the same step in each iteration. Accesses at constant distances share one.
-#[derive(Clone, Copy, Debug)]
-pub struct Walk {
-    /// Of its first access.
-    pub affine: Affine,
-    /// The step in bytes, if that is a constant of less than a megabyte.
-    pub step: Option<i64>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct WalkOffset {
-    pub walk: usize,
-    /// In bytes from the walk's first access.
-    pub offset: i64,
-}
-
-/// A load or a store.
-#[derive(Clone, Copy, Debug)]
-pub struct Access<'m> {
-    pub instruction: Value<'m>,
-    /// `None` for one whose address the loop computes in some other way.
-    pub place: Option<WalkOffset>,
-    /// Whether it keeps to its walk only if an index does not wrap, which a plan has to test.
-    pub assumed: bool,
-    /// The size of what it moves; 0 if that is not a constant.
-    pub bytes: u64,
-}
 
 impl<'m> LoopAnalysis<'m> {
     pub(super) fn find_accesses(&mut self) {

@@ -1,9 +1,12 @@
 //! lanecost's own plans. A loop is read into a graph, patterns rewrite the graph, and the [`editor`] emits it as the
 //! loops that a plan names. See docs/plan-graph.md.
 
+mod apply;
 pub mod block;
 mod candidates;
+mod catalogue;
 mod code;
+mod description;
 pub mod editor;
 mod emit;
 mod forward;
@@ -11,93 +14,18 @@ mod hook;
 pub(crate) mod isa;
 mod nodes;
 mod patterns;
+mod prepare;
 mod read;
 mod schedule;
 mod target;
 
+pub use apply::{apply, describe};
 pub use candidates::{candidates, dispatching, outer_candidates};
+pub use catalogue::{rule_names, rule_texts};
+pub use description::Description;
 pub use model::plan::{Dispatch, Ending, GraphPlan};
 pub use nodes::{Work, WorkClass};
-pub use patterns::{rule_names, rule_texts};
 pub use schedule::plain as stage_of;
 pub use target::OperationCosts;
 
-use crate::refusal::require;
-use crate::{Loop, Refusal, denormals, reorder};
-use editor::Draft;
-use hook::Decisions;
-use itertools::Itertools;
-use serde::{Deserialize, Serialize};
-
-/// What a plan does to a loop.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Description {
-    /// For people: the loops that run, the rows of the grammar that fired, and the nodes of the body.
-    pub graph: String,
-    /// The names of the rules that fired, in order.
-    pub rules: Vec<String>,
-    /// What each node of the body does.
-    pub work: Vec<Work>,
-    /// Whether the body stores where it loads.
-    pub in_place: bool,
-}
-
-/// Puts a loop in the form that is read, unless its floats must stay out of vectors.
-fn prepare(site: &Loop) -> Result<(), Refusal> {
-    site.canonicalize();
-    denormals::check(site)?;
-    reorder::mark_reductions(site);
-    Ok(())
-}
-
-/// Prepares the loop whose iterations become a plan's lanes.
-fn widened<'m>(site: &Loop<'m>, plan: &GraphPlan) -> Result<Loop<'m>, Refusal> {
-    require(plan.outer == 0 || plan.jam == 1, Refusal::OuterChoice)?;
-    site.canonicalize();
-    let site = site.enclosing(plan.outer).ok_or(Refusal::NoParent)?;
-    prepare(&site)?;
-    if plan.outer == 0 {
-        forward::forward_stores(&site);
-    }
-    Ok(site)
-}
-
-/// Replaces a loop as a plan says, or says why the loop does not allow the plan. The function's analyses are dropped.
-///
-/// After an error the IR is as it was, but for the form of its loops, and for a nest that was jammed and then found to
-/// be too large.
-pub fn apply(site: &Loop, plan: &GraphPlan) -> Result<(), Refusal> {
-    if plan.jam > 1 {
-        describe(site, plan)?;
-        editor::unroll_and_jam(site, plan.jam)?;
-    }
-    let (site, decisions) = (&widened(site, plan)?, Decisions::of(plan));
-    let draft = Draft::new(site, plan.width.scalable, &plan.rewrites, &decisions)?;
-    let stage = schedule::of(&GraphPlan { jam: 1, ..plan.clone() }, &draft.body, &draft.body.roots, &draft.target)?;
-    draft.commit(&stage)
-}
-
-/// Changes nothing but the form of the function's loops. A jammed plan is shown as it is for one copy of the body.
-pub fn describe(site: &Loop, plan: &GraphPlan) -> Result<Description, Refusal> {
-    let (site, decisions) = (&widened(site, plan)?, Decisions::of(plan));
-    let Draft { target, body, rules, .. } = Draft::new(site, plan.width.scalable, &plan.rewrites, &decisions)?;
-    let stage = schedule::of(plan, &body, &body.roots, &target)?;
-    let jam = if plan.jam > 1 { format!("{} iterations of the parent loop at once\n", plan.jam) } else { "".into() };
-    let stride = if plan.unit_stride { "with each stride at one element, or else the loop as it was\n" } else { "" };
-    let factors = if plan.short_factors { "with each factor in 16 bits, or else LLVM's own code\n" } else { "" };
-    let sums = if plan.keeps_sums { "with the sums kept in vectors until the parent loop ends\n" } else { "" };
-    let last = if body.peels_last() { "the last iteration by itself\n" } else { "" };
-    let rows: String = rules.iter().map(|rule| format!("{rule}\n")).collect();
-    let outer = if plan.outer > 0 { "each lane is an iteration of an outer loop\n" } else { "" };
-    let search = body.search.as_ref().map(|search| {
-        format!("search ahead for the iteration that leaves, where result0 holds\n{}", body.graph.print(&search.roots))
-    });
-    let loops = format!("{jam}{outer}{stride}{factors}{sums}{stage}{last}");
-    let graph = [search.unwrap_or_default(), loops, rows, body.graph.print(&body.roots)];
-    Ok(Description {
-        graph: graph.iter().filter(|part| !part.is_empty()).join("\n"),
-        rules: rules.iter().map(|rule| rule.name.into()).unique().collect(),
-        work: body.graph.work(&body.roots),
-        in_place: body.graph.works_in_place(&body.roots),
-    })
-}
+use prepare::prepare;

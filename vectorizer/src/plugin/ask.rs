@@ -112,7 +112,7 @@ impl<'a, 'm> Asker<'a, 'm> {
     fn about_rows(&self, knowledge: &Knowledge) -> Option<Asked> {
         let Knowledge::Guess = knowledge else { return None };
         let (cut_out, plans) = blocks::for_rows(self.target, self.settings.trip.as_deref())?;
-        self.ask(&cut_out, true, plans, knowledge, |usage| Ok((usage.workload(&[]).0, 0.0))).ok()
+        self.guess(&cut_out, true, plans).ok()
     }
 
     /// The other plans are measured on the inner loop alone.
@@ -133,7 +133,7 @@ impl<'a, 'm> Asker<'a, 'm> {
         knowledge: &Knowledge,
         recorded: impl Fn(&Usage) -> Result<(model::recording::Workload, f64), Kept>,
     ) -> Result<Asked, Kept> {
-        let at = |trip: &str| Question { plans: plans.clone(), best_only: true, ..cut_out.question(trip, self.flags) };
+        let at = |trip: &str| self.question(cut_out, trip, plans.clone());
         let (key, origin) = (at(&self.place()), TripOrigin::Recorded);
         match knowledge {
             Knowledge::InSnapshot => Ok(Asked { question: key.clone(), key, origin, is_nest, calls: 0.0 }),
@@ -142,13 +142,21 @@ impl<'a, 'm> Asker<'a, 'm> {
                 let question = Question { recorded: Some(workload.placing), ..at(workload.trip.as_str()) };
                 Ok(Asked { question, key, origin, is_nest, calls })
             }
-            Knowledge::Guess if cut_out.is_cold() => Err(Kept::Cold),
-            Knowledge::Guess => {
-                let (trip, origin) = cut_out.trip(self.settings.trip.as_deref());
-                let checks = if origin.is_guess() { cut_out.plausible_counts() } else { Vec::new() };
-                let question = Question { checks, ..at(&trip) };
-                Ok(Asked { key: question.clone(), question, origin, is_nest, calls: 0.0 })
-            }
+            Knowledge::Guess => self.guess(cut_out, is_nest, plans),
         }
+    }
+
+    fn guess(&self, cut_out: &CutOut, is_nest: bool, plans: Vec<String>) -> Result<Asked, Kept> {
+        if cut_out.is_cold() {
+            return Err(Kept::Cold);
+        }
+        let (trip, origin) = cut_out.trip(self.settings.trip.as_deref());
+        let checks = if origin.is_guess() { cut_out.plausible_counts() } else { Vec::new() };
+        let question = Question { checks, ..self.question(cut_out, &trip, plans) };
+        Ok(Asked { key: question.clone(), question, origin, is_nest, calls: 0.0 })
+    }
+
+    fn question(&self, cut_out: &CutOut, trip: &str, plans: Vec<String>) -> Question {
+        Question { plans, best_only: true, ..cut_out.question(trip, self.flags) }
     }
 }

@@ -9,7 +9,7 @@ use crate::{Code, CutOut, Loop, Plan, TripOrigin};
 use itertools::Itertools;
 use model::Trip;
 use model::recording::HOT_SHARE;
-use model::tuning::PlannedLoop;
+use model::tuning::{Decision, PlannedLoop};
 
 /// A block with no loop, whose plans are worth asking about.
 pub struct Unrolled<'m> {
@@ -66,7 +66,7 @@ pub fn unrolled<'m>(code: &Code<'m>, loops: &[Loop<'m>], settings: &Settings, fl
             operations: share * operations,
             questions: vec![(asked.question.clone(), share * operations / own)],
             outer: None,
-            outcome: Err(String::new()),
+            decision: Decision::Open,
         });
         Some(Unrolled { block, questions: Questions { own: vec![asked], outer: None }, hot })
     });

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use llvm::analysis::Analyses;
 use llvm::ir::{Function, Value};
 use llvm::passes::host::remark;
-use model::tuning::PlannedLoop;
+use model::tuning::{Decision, PlannedLoop};
 
 /// Returns whether LLVM's vectorizer should still run on the function. If a plan goes wrong halfway, the function gets
 /// its body back. `hot` learns of each plan that could not be given.
@@ -23,12 +23,12 @@ pub fn carry_out<'m>(
         let before = analyses.copy(function);
         let loops = Loop::all(analyses, function);
         let keyed =
-            loops.iter().zip(LoopKey::of_all(function, &loops)).map(|(it, key)| (Place::Loop(it), it.start(), key));
+            loops.iter().zip(LoopKey::of_all(function, &loops)).map(|(it, key)| (Replaced::Loop(it), it.start(), key));
         let has_fixed = verdicts.iter().any(is_fixed);
         let mut blocks =
             if has_fixed { FixedBlock::all(&Code { function, analyses: analyses.clone() }) } else { Vec::new() };
         blocks.retain(|block| !loops.iter().any(|each| block.holds(each)));
-        let keyed = blocks.iter().map(|it| (Place::Block(it), it.start(), LoopKey::of_block(it))).chain(keyed);
+        let keyed = blocks.iter().map(|it| (Replaced::Block(it), it.start(), LoopKey::of_block(it))).chain(keyed);
         let chosen =
             keyed.filter_map(|(place, start, key)| Some((place, start, verdicts.iter().find(|it| it.key == key)?)));
         // A fixed block has to be read before any of its loops changes.
@@ -42,7 +42,7 @@ pub fn carry_out<'m>(
         for ((_, start, verdict), outcome) in chosen.iter().zip(&outcomes) {
             remark(function, *start, &outcome.as_ref().map_or_else(Kept::remark, |()| verdict.to_string()));
             if let (Some(index), Err(kept)) = (verdict.hot, outcome) {
-                hot[index].outcome = Err(kept.in_brief());
+                hot[index].decision = Decision::Kept(kept.in_brief());
             }
         }
         outcomes.iter().all(Result::is_err) || has_open_loops(&Loop::all(analyses, function))
@@ -50,7 +50,7 @@ pub fn carry_out<'m>(
     contained(attempt).unwrap_or(true)
 }
 
-enum Place<'a, 'm> {
+enum Replaced<'a, 'm> {
     Loop(&'a Loop<'m>),
     /// One with no loop.
     Block(&'a FixedBlock<'m>),
@@ -60,13 +60,13 @@ fn is_fixed(verdict: &Verdict) -> bool {
     matches!(&verdict.choice.plan, Plan::Block(plan) if plan.scope == Scope::Fixed)
 }
 
-fn give(place: &Place, verdict: &Verdict) -> Result<(), Kept> {
-    let target = match (place, &verdict.choice.plan) {
-        (Place::Loop(target), _) => target,
-        (Place::Block(block), plan @ Plan::Block(own)) => {
+fn give(replaced: &Replaced, verdict: &Verdict) -> Result<(), Kept> {
+    let target = match (replaced, &verdict.choice.plan) {
+        (Replaced::Loop(target), _) => target,
+        (Replaced::Block(block), plan @ Plan::Block(own)) => {
             return apply_to_block(block, own).map_err(|why| Kept::Refused { plan: plan.clone(), why });
         }
-        (Place::Block(_), plan) => return Err(Kept::Refused { plan: plan.clone(), why: Refusal::Vanished }),
+        (Replaced::Block(_), plan) => return Err(Kept::Refused { plan: plan.clone(), why: Refusal::Vanished }),
     };
     let has_vector_form = |each: Value| each.calls("") && each.call_attribute("vector-function-abi-variant").is_some();
     // Another loop's plan may have replaced this one, and then `apply` says so.

@@ -18,7 +18,7 @@ use llvm::ir::{Function, Metadata, Module, Value};
 use llvm::passes::VectorLibrary;
 use llvm::passes::host::{Host, Phase, remark};
 use model::recording::Usage;
-use model::tuning::PlannedLoop;
+use model::tuning::{Decision, PlannedLoop};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::path::Path;
 
@@ -136,8 +136,10 @@ pub fn decide(module: &Module, host: &Host, plugin: &Path) -> Result<Decisions, 
         let (name, target) = (function.name(), target.as_ref());
         let best = questions.as_ref().map_err(Kept::clone).and_then(|it| best(target, it, &answers, &mut choices));
         if let Some(hot) = *hot {
-            let outcome = best.as_ref().map(|(asked, choice)| (asked.question.clone(), choice.clone()));
-            decisions.hot[hot].outcome = outcome.map_err(Kept::in_brief);
+            decisions.hot[hot].decision = match &best {
+                Ok((asked, choice)) => Decision::Chosen(asked.question.clone().into(), choice.clone()),
+                Err(kept) => Decision::Kept(kept.in_brief()),
+            };
         }
         match best {
             Ok((asked, choice)) => {
@@ -164,7 +166,7 @@ fn hot_loop(asker: &Asker, usage: &Usage, questions: Option<&Questions>) -> Plan
         operations: usage.operations,
         questions: questions.iter().flat_map(|it| &it.own).map(pair).collect(),
         outer: questions.and_then(|it| it.outer.as_ref()).map(pair),
-        outcome: Err(String::new()),
+        decision: Decision::Open,
     }
 }
 

@@ -3,7 +3,7 @@
 use super::ccache;
 use crate::costs::{Answer, CostSource, Error, Question, Service, Snapshot};
 use model::lookup::{PINNED_SNAPSHOT, PINNED_TRIP, QUESTIONS_VARIABLE};
-use model::recording::{FILE_NAME, INSTRUMENT_VARIABLE, Malformed, Recording, WORKLOAD_VARIABLE};
+use model::recording::{FILE_NAME, INSTRUMENT_VARIABLE, RecordError, Recording, WORKLOAD_VARIABLE};
 use model::tuning::{ANSWERS_FILE, TUNING_VARIABLE};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::path::{Path, PathBuf};
@@ -34,10 +34,8 @@ pub enum SettingsError {
     Cached,
     #[error(transparent)]
     Snapshot(#[from] Error),
-    #[error("the record is missing: no instrumented program has run into {}", .0.display())]
-    NoRecord(PathBuf),
-    #[error("{}: {source}", path.display())]
-    Record { path: PathBuf, source: Malformed },
+    #[error(transparent)]
+    Record(#[from] RecordError),
 }
 
 struct QuestionFile(PathBuf);
@@ -69,8 +67,7 @@ pub fn tuning_folder() -> Option<PathBuf> {
 fn read_recording(folder: String) -> Result<Recording, SettingsError> {
     let path = Path::new(&folder).join(FILE_NAME);
     let bytes = if path.exists() { std::fs::read(&path).map_err(Error::file(&path))? } else { Vec::new() };
-    let recording = Recording::parse(&bytes).map_err(|source| SettingsError::Record { path, source })?;
-    if recording.is_empty() { Err(SettingsError::NoRecord(folder.into())) } else { Ok(recording) }
+    Ok(Recording::of_folder(Path::new(&folder), &bytes)?)
 }
 
 fn variable(name: &str) -> Option<String> {

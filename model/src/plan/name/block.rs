@@ -1,6 +1,6 @@
 //! The words of a block plan's name.
 
-use super::{Fault, number};
+use super::fault::{Fault, number};
 use crate::plan::{BlockPlan, FAMILIES, MOST_WIDTHS, Scope, Sums, WIDEST_ROW, Width};
 use std::fmt;
 

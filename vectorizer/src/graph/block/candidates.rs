@@ -1,7 +1,8 @@
 //! The few block plans that are worth measuring.
 
+use super::apply::{row_drafts, target_of};
 use super::draft::{Draft, Setting};
-use super::{BlockPlan, FixedBlock, Scope, Sums, row_drafts, target_of};
+use super::{BlockPlan, FixedBlock, Scope, Sums};
 use crate::graph::target::{OperationCosts, Target};
 use crate::{Code, Loop, Refusal};
 use itertools::Itertools;

@@ -215,3 +215,14 @@ impl<'a, 'm> Emitter<'a, 'm> {
         }
     }
 }
+
+/// The new code has no marks for where a slot of the stack lives. A slot that has none at all is always alive.
+pub(super) fn keep_slots_alive<'m>(replaced: impl Iterator<Item = Value<'m>>) {
+    let slots = replaced
+        .filter(|each| each.calls("llvm.lifetime"))
+        .map(|mark| mark.operand(0))
+        .filter(|it| it.is_instruction());
+    for slot in slots.unique().collect_vec() {
+        slot.users().filter(|user| user.calls("llvm.lifetime")).for_each(Value::erase);
+    }
+}

@@ -1,7 +1,7 @@
 //! Stretches of code that always do the same work: their loops have constant counts, or have been unrolled.
 
 use super::draft::{Draft, Run, Setting, is_private};
-use super::emit::Emitter;
+use super::emit::{Emitter, keep_slots_alive};
 use super::trace::{Tracer, body};
 use crate::analysis::SCOPE_DECLARATION;
 use crate::graph::code::Builder;
@@ -190,7 +190,7 @@ impl<'m> FixedBlock<'m> {
         let after = self.last.split_before(self.until);
         let original = self.first.split_before(self.from);
         let scopes = instructions.iter().copied().filter(|each| each.calls(SCOPE_DECLARATION)).collect_vec();
-        super::keep_slots_alive(instructions.into_iter());
+        keep_slots_alive(instructions.into_iter());
         let end = if self.last == self.first { original } else { self.last };
         let ir = &Builder::before(original, Hints::on(end.terminator()));
         let mut emitter = Emitter::new(ir, register_bits, draft);

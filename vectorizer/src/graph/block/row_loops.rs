@@ -1,6 +1,6 @@
 //! Emits the versions of a loop over rows. The width and the overlap are tested once, before any row.
 
-use super::emit::Emitter;
+use super::emit::{Emitter, keep_slots_alive};
 use super::rows::{Leaving, RowLoop, Version};
 use crate::Hints;
 use crate::graph::code::{Builder, Progress};
@@ -13,7 +13,7 @@ pub fn replace<'m>(rows: &RowLoop<'m>, versions: &[Version<'m>], register_bits: 
     let starts =
         |version: &Version<'m>| version.carried.iter().map(|it| it.phi.incoming_from(rows.preheader)).collect_vec();
     let starts = versions.iter().map(starts).collect_vec();
-    super::keep_slots_alive(rows.blocks.iter().flat_map(|block| block.instructions()));
+    keep_slots_alive(rows.blocks.iter().flat_map(|block| block.instructions()));
     let original = rows.preheader.split_before(rows.preheader.terminator());
     let hints =
         Hints::on(rows.latch.terminator()).unsteered().with_number("isvectorized", 1).with_flag("unroll.disable", true);

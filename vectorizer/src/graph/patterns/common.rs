@@ -1,13 +1,14 @@
 //! The rules that every target starts from.
 
-use super::{Rewrite, Rule, algebra, regroup, rule};
+use super::rules::Rewrite;
+use super::{Rule, algebra, regroup, rule};
 
 const fn code(family: &'static str, name: &'static str, rewrite: regroup::Code) -> Rule {
     Rule { family, name, rewrite: Rewrite::Code(rewrite) }
 }
 
 #[rustfmt::skip]
-pub const RULES: &[Rule] = &[
+pub const COMMON_RULES: &[Rule] = &[
     // Work in the narrowest lanes that hold the values.
     rule("narrow", "narrow-min", "(umin a:u b:u)", "(zext (umin a b))"),
     rule("narrow", "narrow-min", "(smin a:s b:s)", "(sext (smin a b))"),

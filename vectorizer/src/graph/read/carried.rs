@@ -1,6 +1,6 @@
 //! The values that one iteration hands to the next: inductions, recurrences and reductions.
 
-use super::accesses::Access;
+use super::access::Access;
 use super::{Derived, Progression, Reader};
 use crate::Refusal;
 use crate::analysis::WalkOffset;

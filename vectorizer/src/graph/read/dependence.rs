@@ -4,49 +4,13 @@
 //! A vector makes all its loads and then all its stores, and vectors follow one another. So a store must not touch
 //! what a later iteration of the same vector loads, nor what another store of that vector touches.
 
-use super::accesses::Access;
-use super::grids::GridCheck;
-use super::{Progression, Reader};
+use super::access::Access;
+use super::checks::Bound;
+use super::{Check, Dependences, Extent, Reader};
 use crate::Refusal;
-use crate::graph::nodes::Id;
 use crate::refusal::MOST_CHECKS;
 use llvm::ir::Opcode::LLVMPHI;
 use std::collections::{BTreeMap, BTreeSet};
-
-pub struct Dependences {
-    /// The most lanes that a vector may have.
-    pub most_lanes: u32,
-    /// What has to be tested at run time.
-    pub checks: Vec<Check>,
-}
-
-/// A test that passes if two walks through memory do not disturb each other.
-#[derive(PartialEq)]
-pub enum Check {
-    /// Both move by `step`. `first - second` must not lie strictly between the bounds.
-    Distance { first: Id, second: Id, step: i64, low: Bound, high: Bound },
-    /// All that one touches in the whole loop lies apart from all that the other does.
-    Apart([Extent; 2]),
-    /// Of a nest.
-    Grids(GridCheck),
-    /// The first, which rises no faster than the second, does not start within it, unless where that starts.
-    Behind([Extent; 2]),
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub struct Bound {
-    pub bytes: i64,
-    /// Whether it moves outward by a step for each lane after the first.
-    pub grows: bool,
-}
-
-/// Each iteration touches the bytes from `low` up to `high` around an address.
-#[derive(Clone, Copy, PartialEq)]
-pub struct Extent {
-    pub walk: Progression,
-    pub low: i64,
-    pub high: i64,
-}
 
 /// The iterations, counted from a store's, in which another access must not touch the same bytes.
 #[derive(Clone, Copy, PartialEq)]

@@ -1,6 +1,6 @@
 //! Reads a loop whose trip count is not known when it starts: what ends it, and what can be read ahead to find out.
 
-use super::accesses::Access;
+use super::access::Access;
 use super::{Progression, Reader};
 use crate::graph::nodes::{Graph, Id, Lane, Op, Range, Rate, Roots, Scalar};
 use crate::refusal::require;

@@ -1,43 +1,11 @@
 //! The addresses of a nest's accesses, and what must hold of them if iterations of the outer loop run side by side.
 
-use super::{Check, Dependences, Reader};
+use super::{Check, Columns, Dependences, Grid, GridCheck, Reader};
 use crate::Refusal;
-use crate::graph::nodes::Id;
 use crate::refusal::MOST_CHECKS;
 use itertools::Itertools;
-use llvm::analysis::Scev;
 use llvm::ir::Opcode::LLVMStore;
 use llvm::ir::Value;
-
-/// An address that moves by a fixed step in the outer loop and in each loop inside it.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Grid {
-    origin: Scev,
-    pub start: Id,
-    pub step: Id,
-    /// For each inner loop in which it moves, that loop's number and the step.
-    pub pitches: Vec<(usize, Id)>,
-    pub bytes: i64,
-}
-
-/// Two accesses of which one stores. They do not disturb each other if they lie wholly apart, or in the further ways
-/// that are allowed here.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct GridCheck {
-    pub grids: [Grid; 2],
-    /// Whether it is enough that all that one iteration touches lies before all that the next one does.
-    pub allows_rows: bool,
-    pub columns: Option<Columns>,
-}
-
-/// It is enough that each iteration keeps to its own column, in rows that do not overlap.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Columns {
-    /// The distance between rows, unless there is only one.
-    pub pitch: Option<Id>,
-    /// A distance from the first start to the second that is known to keep them in one column.
-    pub skew: i64,
-}
 
 impl<'m> Reader<'_, 'm> {
     pub(super) fn grid(&mut self, pointer: Value<'m>, bytes: i64) -> Option<Grid> {

@@ -1,7 +1,7 @@
 //! Reads `table[index] += amount`, which some targets can do for lanes that share an index.
 
 use super::Reader;
-use super::accesses::Access;
+use super::access::Access;
 use crate::Refusal;
 use crate::graph::nodes::{Id, Op};
 use llvm::ir::Opcode::{LLVMAdd, LLVMLoad};

@@ -4,7 +4,7 @@
 //! lookup tests its own addresses in each vector, before it loads, and leaves the rest to the scalar loop if one of them
 //! lies in what the loop writes.
 
-use super::accesses::Access;
+use super::access::Access;
 use super::{Check, Extent, Progression, Reader};
 use crate::Refusal;
 use crate::graph::nodes::{BOOL, Id, Lane, Op, Rate, Scalar};

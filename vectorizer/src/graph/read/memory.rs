@@ -1,7 +1,7 @@
 //! Turns accesses into nodes: contiguous, in groups, or lane by lane.
 
 use super::Reader;
-use super::accesses::Access;
+use super::access::Access;
 use crate::Refusal;
 use crate::analysis::WalkOffset;
 use crate::graph::nodes::{BOOL, Id, Lane, Layout, Op, Scalar};

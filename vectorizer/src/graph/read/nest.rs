@@ -4,48 +4,13 @@
 //! The roots' stores then list all that must stay in order: each load and store, and the two ends of each inner loop.
 
 use super::Reader;
-use super::grids::Grid;
+use super::{InnerLoop, Slot};
 use crate::Refusal;
 use crate::analysis::LoopAnalysis;
 use crate::graph::nodes::{BOOL, Id, Lane, Layout, Op, Rate, Scalar};
 use itertools::Itertools;
 use llvm::analysis::{Scev, ScevKind};
 use llvm::ir::{Block, Value};
-
-/// The nodes that stand for one inner loop. Its `Op::Enter` and `Op::Leave` have its place in the body's list.
-pub struct InnerLoop {
-    /// How many turns it has taken.
-    pub turn: Id,
-    /// Whether an iteration enters it, and if so, the turns that it takes.
-    pub guard: Id,
-    pub turns: Id,
-    /// Whether a lane takes the current turn.
-    pub running: Id,
-    pub slots: Vec<Slot>,
-}
-
-/// A value that one turn of an inner loop hands to the next, or out of the loop.
-pub struct Slot {
-    pub first: Id,
-    pub current: Id,
-    pub next: Id,
-    pub last: Id,
-}
-
-/// What has been read of a nest so far.
-#[derive(Default)]
-pub struct Nest<'m> {
-    pub loops: Vec<InnerLoop>,
-    /// The inner loops around the block that is being read, each with its number.
-    open: Vec<(Block<'m>, usize)>,
-    /// The blocks of the inner loops that have been read.
-    closed: Vec<Block<'m>>,
-    effects: Vec<Id>,
-    /// Whether each iteration touches new memory.
-    pub walks: bool,
-    /// Each load and store, with its addresses if they are regular.
-    pub accesses: Vec<(Value<'m>, Option<Grid>)>,
-}
 
 impl<'m> Reader<'_, 'm> {
     /// Gives what an iteration must do in order.

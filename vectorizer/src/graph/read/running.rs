@@ -1,6 +1,6 @@
 //! Carried values that the loop itself uses: a running total, and the count of `if (condition) out[count++] = value`.
 
-use super::accesses::Access;
+use super::access::Access;
 use super::carried::flags_to_reorder;
 use super::{Extent, Progression, Reader};
 use crate::Refusal;

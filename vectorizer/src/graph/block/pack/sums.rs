@@ -1,5 +1,6 @@
 //! Packs a sum in each lane.
 
+use super::network::Bundle;
 use super::{Packer, grouped};
 use crate::graph::block::terms::Term;
 use crate::graph::nodes::{Id, Lane};
@@ -7,14 +8,6 @@ use itertools::Itertools;
 
 /// So many like operands are better added up across lanes, unless each lane's lie just beside the last one's.
 const LONG_SUM: usize = 16;
-
-/// The operands of some terms, with a lane of each column for each term.
-#[derive(Clone)]
-pub struct Bundle {
-    pub columns: Vec<Vec<Term>>,
-    /// Of sums, for each column.
-    pub factors: Vec<Vec<i64>>,
-}
 
 impl Packer<'_, '_> {
     pub(super) fn sum(&mut self, lanes: &[Term], bits: u32) -> Id {

@@ -1,5 +1,6 @@
 //! The term for each of LLVM's operations on integers and pointers.
 
+use super::traced::bits_of;
 use super::{Traced, Tracer};
 use crate::Refusal;
 use crate::graph::block::terms::{Kind, Term};
@@ -7,16 +8,6 @@ use crate::graph::nodes::Lane::{self, *};
 use crate::graph::read::{address_parts, operation};
 use llvm::ir::Opcode::{LLVMGetElementPtr, LLVMLoad, LLVMRet};
 use llvm::ir::Value;
-
-pub fn bits_of(value: Value) -> Result<u32, Refusal> {
-    value.bits().filter(|&bits| bits <= 64).ok_or(Refusal::NotIntegers)
-}
-
-/// Whether an instruction before the block is cheap to do again, and tells something of its result.
-pub fn is_followed(instruction: Value) -> bool {
-    let is_cheap = |(lane, _): (Lane, bool)| !lane.is_division() && !matches!(lane, Select | Freeze);
-    instruction.is(LLVMGetElementPtr) || operation(instruction).is_some_and(is_cheap)
-}
 
 impl<'m> Tracer<'m> {
     fn low(&mut self, value: Value<'m>) -> Result<Term, Refusal> {

@@ -1,0 +1,173 @@
+//! Walks through a block's control flow.
+
+use super::traced::{bits_of, is_followed};
+use super::{Memory, Traced};
+use crate::Refusal;
+use crate::analysis::{SCOPE_DECLARATION, is_annotation};
+use crate::graph::block::terms::{Kind, Term, Terms};
+use crate::graph::nodes::Range;
+use crate::refusal::{MOST_TRACED, require};
+use itertools::Itertools;
+use llvm::ir::Opcode::*;
+use llvm::ir::{Block, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// How far the arithmetic before a block is followed, so that `p` and `p + pitch` stay related.
+const MOST_DEPTH: u32 = 10;
+
+pub struct Tracer<'m> {
+    pub terms: Terms,
+    /// What `Kind::Input` stands for.
+    pub inputs: Vec<Value<'m>>,
+    pub values: FxHashMap<Value<'m>, Traced>,
+    pub memory: Memory<'m>,
+    /// Whether a sum with several uses stays whole.
+    pub(super) keeps_shared: bool,
+    /// The blocks that have run, and those of them that have run again.
+    pub visited: FxHashSet<Block<'m>>,
+    pub repeated: FxHashSet<Block<'m>>,
+    /// Whether the code runs only under a condition on data.
+    pub(super) is_conditional: bool,
+    count: usize,
+}
+
+impl<'m> Tracer<'m> {
+    pub fn new(keeps_shared: bool) -> Self {
+        let (terms, inputs, values, memory, visited, repeated) = Default::default();
+        Self { terms, inputs, values, memory, keeps_shared, visited, repeated, is_conditional: false, count: 0 }
+    }
+
+    /// Forgets what has run, and keeps the terms.
+    pub fn restart(&mut self) -> Memory<'m> {
+        self.count = 0;
+        std::mem::take(&mut self.memory)
+    }
+
+    /// A number that is known only when the code runs. `value` may be just a name for it.
+    pub fn input(&mut self, value: Value<'m>, range: Range, varies: bool) -> Term {
+        self.inputs.push(value);
+        self.terms.input(self.inputs.len() - 1, range, varies)
+    }
+
+    /// An integer or a pointer of which nothing is known.
+    pub fn unknown(&mut self, value: Value<'m>, varies: bool) -> Result<Traced, Refusal> {
+        if value.ty().address_space() == Some(0) && !varies {
+            self.inputs.push(value);
+            return Ok(Traced::Pointer { base: self.inputs.len() - 1, distance: self.terms.constant(0) });
+        }
+        let bits = bits_of(value)?;
+        Ok(Traced::of(self.input(value, Range::of(bits, bits > 1), varies)))
+    }
+
+    pub fn get(&mut self, value: Value<'m>) -> Result<Traced, Refusal> {
+        self.get_within(value, MOST_DEPTH)
+    }
+
+    fn get_within(&mut self, value: Value<'m>, depth: u32) -> Result<Traced, Refusal> {
+        if let Some(&known) = self.values.get(&value) {
+            return Ok(known);
+        }
+        let is_followed = depth > 0 && value.is_instruction() && is_followed(value);
+        let traced = if let Some(number) = value.integer() {
+            Traced::of(self.terms.constant(if value.bits() == Some(1) { number & 1 } else { number }))
+        } else if is_followed
+            && value.inputs().all(|operand| self.get_within(operand, depth - 1).is_ok())
+            && let Ok(traced) = self.compute(value)
+        {
+            traced
+        } else {
+            self.unknown(value, false)?
+        };
+        self.values.insert(value, traced);
+        Ok(traced)
+    }
+
+    /// Runs a block, less its phis and its terminator.
+    pub fn run(&mut self, block: Block<'m>) -> Result<(), Refusal> {
+        self.visit(block);
+        body(block).try_for_each(|instruction| self.execute(instruction))
+    }
+
+    pub fn visit(&mut self, block: Block<'m>) {
+        self.repeated.extend((!self.visited.insert(block)).then_some(block));
+    }
+
+    /// Runs one instruction of the block that was last visited.
+    pub fn execute(&mut self, instruction: Value<'m>) -> Result<(), Refusal> {
+        self.count += 1;
+        require(self.count <= MOST_TRACED, Refusal::BlockTooLarge)?;
+        let traced = match instruction.opcode() {
+            Some(LLVMStore) => return self.store(instruction),
+            Some(LLVMCall) if instruction.calls("llvm.memset.p") => return self.fill(instruction),
+            Some(LLVMCall) if is_annotation(instruction) => {
+                let is_again = instruction.block().is_some_and(|block| self.repeated.contains(&block));
+                self.memory.reopens_scopes |= is_again && instruction.calls(SCOPE_DECLARATION);
+                return Ok(());
+            }
+            Some(LLVMLoad) => self.load(instruction)?,
+            _ => self.compute(instruction)?,
+        };
+        self.values.insert(instruction, traced);
+        Ok(())
+    }
+
+    /// Goes from a block that has run to the next that is sure to run, and sets the phis there.
+    pub fn advance(&mut self, from: Block<'m>) -> Result<Block<'m>, Refusal> {
+        let always = self.terms.constant(1);
+        let (mut edges, mut passed) = (self.edges(from, always)?, vec![from]);
+        loop {
+            let targets = edges.iter().map(|&(_, to, _)| to).unique().collect_vec();
+            let is_ready = |to: &&Block<'m>| !passed.contains(to) && to.predecessors().all(|it| passed.contains(&it));
+            let next = match targets[..] {
+                [only] => only,
+                _ => *targets.iter().find(is_ready).ok_or(Refusal::UnknownBranch)?,
+            };
+            let arriving = edges.extract_if(.., |&mut (_, to, _)| to == next).collect_vec();
+            self.enter(next, &arriving)?;
+            if targets.len() == 1 {
+                return Ok(next);
+            }
+            self.is_conditional = true;
+            self.run(next)?;
+            self.is_conditional = false;
+            let reached =
+                arriving.into_iter().map(|(.., taken)| taken).reduce(|a, b| self.terms.make(Kind::Or, &[a, b]));
+            edges.extend(self.edges(next, reached.expect("an edge leads there"))?);
+            passed.push(next);
+        }
+    }
+
+    /// The edges that a block may take, each with the condition under which it does.
+    fn edges(&mut self, from: Block<'m>, reached: Term) -> Result<Vec<(Block<'m>, Block<'m>, Term)>, Refusal> {
+        let (branch, to) = (from.terminator(), from.successors().collect_vec());
+        require(branch.is(LLVMBr), Refusal::UnknownBranch)?;
+        let Some(condition) = branch.condition() else { return Ok(vec![(from, to[0], reached)]) };
+        let holds = self.get(condition)?.term();
+        if let Some(known) = self.terms.as_constant(holds) {
+            return Ok(vec![(from, to[usize::from(known == 0)], reached)]);
+        }
+        let sides = [holds, self.terms.not(holds)];
+        Ok(to.into_iter().zip(sides).map(|(to, side)| (from, to, self.terms.both(reached, side))).collect())
+    }
+
+    fn enter(&mut self, block: Block<'m>, edges: &[(Block<'m>, Block<'m>, Term)]) -> Result<(), Refusal> {
+        let mut entered = Vec::new();
+        for phi in block.phis() {
+            let (&(last, ..), others) = edges.split_last().expect("an edge leads there");
+            let mut traced = self.get(phi.incoming_from(last))?;
+            for &(from, _, taken) in others {
+                let other = self.get(phi.incoming_from(from))?;
+                traced = self.select(phi, taken, other, traced)?;
+            }
+            entered.push((phi, traced));
+        }
+        self.values.extend(entered);
+        Ok(())
+    }
+}
+
+/// What a block does. The slots of a function's stack come first in its entry, and stay there.
+pub fn body<'m>(block: Block<'m>) -> impl Iterator<Item = Value<'m>> {
+    let rest = block.instructions().skip_while(|each| each.is(LLVMPHI) || each.is(LLVMAlloca));
+    rest.filter(|each| !each.is_terminator())
+}

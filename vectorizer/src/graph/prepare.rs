@@ -1,0 +1,25 @@
+//! Brings a loop into the form from which its graph is read.
+
+use super::{GraphPlan, forward};
+use crate::refusal::require;
+use crate::{Loop, Refusal, denormals, reorder};
+
+/// Puts a loop in the form that is read, unless its floats must stay out of vectors.
+pub(super) fn prepare(site: &Loop) -> Result<(), Refusal> {
+    site.canonicalize();
+    denormals::check(site)?;
+    reorder::mark_reductions(site);
+    Ok(())
+}
+
+/// Prepares the loop whose iterations become a plan's lanes.
+pub(super) fn widened<'m>(site: &Loop<'m>, plan: &GraphPlan) -> Result<Loop<'m>, Refusal> {
+    require(plan.outer == 0 || plan.jam == 1, Refusal::OuterChoice)?;
+    site.canonicalize();
+    let site = site.enclosing(plan.outer).ok_or(Refusal::NoParent)?;
+    prepare(&site)?;
+    if plan.outer == 0 {
+        forward::forward_stores(&site);
+    }
+    Ok(site)
+}
