@@ -1,14 +1,13 @@
 //! What the fit may change in a core, and the loops that show each thing.
 
-use super::Suite;
-use super::dialect::{Operation, Unit};
-use super::loops::{CHASE_KIB, STREAM_KIB, UNCACHED_KIB};
+use super::dialect::{Dialect, Operation, Unit};
+use super::loops::{Benchmark, CHASE_KIB, STREAM_KIB, UNCACHED_KIB};
 use super::model::Model;
 use super::ports::Terms;
 use crate::Error;
 use itertools::Itertools;
 use regex::Regex;
-use sim::core::Correction;
+use sim::core::{Core, Correction};
 use std::collections::HashMap;
 
 #[derive(Clone, Debug)]
@@ -54,7 +53,9 @@ pub struct Knob {
 }
 
 struct Builder<'a> {
-    suite: &'a Suite,
+    parent: &'a Core,
+    dialect: &'a Dialect,
+    loops: &'a [Benchmark],
     model: &'a Model,
     /// The parent's ports, by opcode.
     ports: HashMap<String, String>,
@@ -64,14 +65,14 @@ struct Builder<'a> {
     knobs: Vec<Knob>,
 }
 
-pub fn all(suite: &Suite, model: &Model) -> Result<Vec<Knob>, Error> {
-    let ports = sim::timing::table(&suite.parent)?.into_iter().map(|row| (row.opcode, row.ports)).collect();
-    let address_ports = whole(&suite.parent.pipeline().address_ports);
-    let counts = sim::timing::port_counts(&suite.parent)?.into_iter().collect();
-    let mut builder = Builder { suite, model, ports, counts, address_ports, knobs: Vec::new() };
+pub fn all(parent: &Core, dialect: &Dialect, loops: &[Benchmark], model: &Model) -> Result<Vec<Knob>, Error> {
+    let ports = sim::timing::table(parent)?.into_iter().map(|row| (row.opcode, row.ports)).collect();
+    let address_ports = whole(&parent.pipeline().address_ports);
+    let counts = sim::timing::port_counts(parent)?.into_iter().collect();
+    let mut builder = Builder { parent, dialect, loops, model, ports, counts, address_ports, knobs: Vec::new() };
     builder.pipeline();
     builder.port_counts()?;
-    for unit in suite.dialect.units() {
+    for unit in dialect.units() {
         builder.instructions(unit)?;
     }
     builder.levels();
@@ -93,7 +94,7 @@ fn geometric(from: f64, to: f64) -> impl Iterator<Item = f64> {
 
 impl Builder<'_> {
     fn place(&self, name: &str) -> Option<usize> {
-        self.suite.loops.iter().position(|each| each.name == name)
+        self.loops.iter().position(|each| each.name == name)
     }
 
     /// A core has the knob only if it has some of the loops.
@@ -116,7 +117,7 @@ impl Builder<'_> {
     }
 
     fn pipeline(&mut self) {
-        let (pipeline, dialect) = (self.suite.parent.pipeline(), &self.suite.dialect);
+        let (pipeline, dialect) = (self.parent.pipeline(), self.dialect);
         self.parameter(Stage::Branches, "taken_branch_cycles", &["taken-branches"], 0..=8);
         if !pipeline.in_order() {
             self.parameter(Stage::Fetch, "paired_fetch", &["two-blocks"], [true, false]);
@@ -134,7 +135,7 @@ impl Builder<'_> {
         self.parameter(Stage::Masks, "forward_masked", &["forward-masked"], [true, false]);
         self.parameter(Stage::MaskedFailures, "masked_failure_delay", &["forward-masked"], 0..=31);
         self.parameter(Stage::Masks, "integer_forward_delay", &["forward-int"], 0..=15);
-        if self.suite.parent.target.isa.description().operands.memory_operands {
+        if self.parent.target.isa.description().operands.memory_operands {
             self.parameter(Stage::Failures, "memory_renaming", &["forward-int"], [true, false]);
         }
         let loads = family(&dialect.integers, dialect.integers.operation("load"));
@@ -164,7 +165,7 @@ impl Builder<'_> {
 
     /// Only the simplest operations get new ports. The others can then borrow them.
     fn port_counts(&mut self) -> Result<(), Error> {
-        let dialect = &self.suite.dialect;
+        let dialect = self.dialect;
         let units = [&dialect.integers, dialect.narrowest()].into_iter();
         let operations = units.flat_map(|unit| {
             [&unit.operations[0], unit.operation("load"), unit.operation("store")].map(|it| (unit, it))
@@ -204,7 +205,7 @@ impl Builder<'_> {
     }
 
     fn levels(&mut self) {
-        let levels = &self.suite.parent.pipeline().memory;
+        let levels = &self.parent.pipeline().memory;
         for (number, (nearer, level)) in (1..).zip(levels.iter().tuple_windows()) {
             let well_within = |kind: &str, sizes: &[u32]| {
                 let fits = |own: u32| sizes.iter().copied().rfind(|&kib| 3 * kib <= own && Some(kib) > nearer.kib);

@@ -11,7 +11,7 @@ mod ports;
 pub use ::model::calibration::{Calibration, Errors, LeftOut, LoopFit};
 
 use crate::Error;
-use crate::native::{self, Executable};
+use crate::native::{self, Executable, Reading, Untrusted};
 use dialect::Dialect;
 use itertools::Itertools;
 use loops::{Benchmark, SCRATCH_BYTES, UNCACHED_KIB};
@@ -77,9 +77,9 @@ impl Suite {
         let mut readings = native::read(file_name, csv, &self.program_name())?;
         let (mut measured, mut left_out) = (Vec::new(), Vec::new());
         for Benchmark { name, .. } in &self.loops {
-            let reading = readings.remove(name).map_or(Err("not in the file".into()), |reading| reading.trusted());
+            let reading = readings.remove(name).ok_or(Untrusted::Missing).and_then(Reading::trusted);
             measured.push(reading.as_ref().ok().map(|reading| reading.cycles));
-            left_out.extend(reading.err().map(|reason| LeftOut { name: name.clone(), reason }));
+            left_out.extend(reading.err().map(|reason| LeftOut { name: name.clone(), reason: reason.to_string() }));
         }
         if let Some(name) = readings.keys().next() {
             return Err(Error::Usage(format!("{file_name}: the program has no loop `{name}`")));
@@ -93,7 +93,7 @@ impl Suite {
         }
 
         let (parent, model) = (&self.parent, &self.model()?);
-        let knobs = &knobs::all(self, model)?;
+        let knobs = &knobs::all(parent, &self.dialect, &self.loops, model)?;
         let settings = fit::Fit { parent, model, knobs, measured: &measured }.settings()?;
         let write = |tie_margin| core_file::write(parent, tie_margin, settings.iter().copied());
         let core = Core::from_toml(&write(parent.tie_margin))?;

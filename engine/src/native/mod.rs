@@ -6,7 +6,7 @@ mod readings;
 pub use host::check_host;
 pub(crate) use host::{Executable, timing_program};
 pub use model::native::Timing;
-pub(crate) use readings::read;
+pub(crate) use readings::{Reading, Untrusted, read};
 
 use crate::compare::{CompiledRequest, LinkedLoop, each_loop};
 use crate::time::{Bench, Snapshot, Workload};
@@ -45,12 +45,15 @@ pub fn time(request: &Request, report: &Report) -> Result<Vec<Timing>, Error> {
     for heat in heats.into_iter().flat_map(|(_, heats)| heats).flatten() {
         let readings = heat.input.and_then(|input| read("the timer's output", &replay.run(&[], &input)?, PROGRAM));
         for (timing, callee) in heat.timings {
-            let reading = readings
-                .as_ref()
-                .map_err(Error::to_string)
-                .and_then(|readings| readings.get(&callee.to_string()).ok_or("the native run ended early")?.trusted());
-            let (cycles, spread) = reading.as_ref().ok().map(|reading| (reading.cycles, reading.spread)).unzip();
-            timings.push(Timing { cycles, spread, problem: reading.err(), ..timing });
+            let failed = |problem: String| Timing { problem: Some(problem), ..timing.clone() };
+            timings.push(match readings.as_ref().map(|all| all.get(&callee.to_string()).map(|it| it.trusted())) {
+                Ok(Some(Ok(Reading { cycles, spread, .. }))) => {
+                    Timing { cycles: Some(cycles), spread: Some(spread), ..timing }
+                }
+                Ok(Some(Err(untrusted))) => failed(untrusted.to_string()),
+                Ok(None) => failed("the native run ended early".into()),
+                Err(error) => failed(error.to_string()),
+            });
         }
     }
     Ok(timings)

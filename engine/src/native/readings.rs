@@ -3,6 +3,7 @@
 use crate::Error;
 use itertools::Itertools;
 use std::collections::BTreeMap;
+use std::fmt;
 
 const COLUMNS: [&str; 5] = ["loop", "cycles", "spread", "samples", "program"];
 const FEWEST_SAMPLES: f64 = 8.0;
@@ -17,13 +18,31 @@ pub struct Reading {
     samples: f64,
 }
 
+/// Why a loop has no reading to go by.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Untrusted {
+    Missing,
+    FewSamples(f64),
+    WideSpread(f64),
+}
+
+impl fmt::Display for Untrusted {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Missing => write!(formatter, "not in the file"),
+            Self::FewSamples(count) => write!(formatter, "too noisy: {count} undisturbed samples"),
+            Self::WideSpread(spread) => write!(formatter, "too noisy: a spread of {:.1}%", 100.0 * spread),
+        }
+    }
+}
+
 impl Reading {
     /// Itself, or why it cannot be trusted.
-    pub fn trusted(self) -> Result<Self, String> {
+    pub fn trusted(self) -> Result<Self, Untrusted> {
         if self.samples < FEWEST_SAMPLES || self.cycles == 0.0 {
-            Err(format!("too noisy: {} undisturbed samples", self.samples))
+            Err(Untrusted::FewSamples(self.samples))
         } else if self.spread > WIDEST_SPREAD {
-            Err(format!("too noisy: a spread of {:.1}%", 100.0 * self.spread))
+            Err(Untrusted::WideSpread(self.spread))
         } else {
             Ok(self)
         }

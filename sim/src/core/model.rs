@@ -1,10 +1,10 @@
 //! A core: a target, a pipeline, and corrections to LLVM's cycle table.
 
 use super::correction::Corrections;
+use super::costs::Costs;
 use super::file;
 use super::names::{BASELINES, STAND_INS, StandIn};
 use super::pipeline::Pipeline;
-use crate::timing::Costs;
 use crate::{Error, Target};
 use llvm::mc::Decoder;
 use serde::{Deserialize, Serialize};
@@ -171,15 +171,12 @@ impl Core {
         let _ = self.costs();
     }
 
-    pub(crate) fn scheduling_model(&self) -> Result<Decoder, Error> {
-        Ok(Decoder::new(&self.target.triple, &self.scheduling_model, &self.target.features)?)
-    }
-
     pub(crate) fn costs(&self) -> Result<&Arc<Costs>, Error> {
         if let Some(costs) = self.costs.get() {
             return Ok(costs);
         }
-        let costs = Arc::new(Costs::new(self)?);
+        let model = Decoder::new(&self.target.triple, &self.scheduling_model, &self.target.features)?;
+        let costs = Arc::new(Costs::new(&self.name, &self.target, model, self.pipeline.clone(), &self.corrections)?);
         Ok(self.costs.get_or_init(|| costs))
     }
 
@@ -202,7 +199,7 @@ impl Core {
             values
         });
         let pipeline: Pipeline = values.try_into().map_err(file::invalid)?;
-        pipeline.check().map_err(file::invalid)?;
+        pipeline.check()?;
         Ok(Self {
             scheduling_model: scheduling_model.unwrap_or_else(|| target.cpu.clone()),
             stand_in: None,

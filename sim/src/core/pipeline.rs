@@ -1,5 +1,6 @@
 //! The parameters of a core's pipeline. Times are in cycles.
 
+use crate::Error;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -155,7 +156,7 @@ impl Pipeline {
         self.window == 0
     }
 
-    pub(super) fn check(&self) -> Result<(), String> {
+    pub(super) fn check(&self) -> Result<(), Error> {
         let sizes = [
             ("fetch_width", self.fetch_width),
             ("fetch_queue", self.fetch_queue),
@@ -171,7 +172,7 @@ impl Pipeline {
         ];
         let schedulers = self.schedulers.iter().map(|scheduler| ("a scheduler's size", scheduler.size.into()));
         if let Some((name, _)) = sizes.into_iter().chain(schedulers).find(|&(_, size)| size == 0) {
-            return Err(format!("{name} must be at least 1"));
+            return Err(Error::CoreFile(format!("{name} must be at least 1")));
         }
         for (name, bytes) in [("fetch_block", self.fetch_block), ("split_bytes", self.split_bytes)] {
             require(bytes.is_power_of_two(), &format!("{name} must be a power of two"))?;
@@ -179,7 +180,8 @@ impl Pipeline {
         require(self.schedulers.len() <= 8, "a core has at most 8 schedulers")?;
         require(self.schedulers.iter().all(|each| each.banks.len() <= 8), "a scheduler has at most 8 banks")?;
         require(self.branch_patterns <= 1 << 20, "branch_patterns must be at most 1048576")?;
-        let (main, caches) = self.memory.split_last().ok_or("memory needs at least one level")?;
+        let (main, caches) =
+            self.memory.split_last().ok_or_else(|| Error::CoreFile("memory needs at least one level".into()))?;
         require(main.kib.is_none(), "the last level of memory holds everything, so it takes no kib")?;
         require(
             caches.iter().all(|cache| cache.kib.is_some_and(|kib| (1..=1 << 20).contains(&kib))),
@@ -199,6 +201,6 @@ impl Pipeline {
     }
 }
 
-fn require(holds: bool, message: &str) -> Result<(), String> {
-    holds.then_some(()).ok_or_else(|| message.into())
+fn require(holds: bool, message: &str) -> Result<(), Error> {
+    holds.then_some(()).ok_or_else(|| Error::CoreFile(message.into()))
 }

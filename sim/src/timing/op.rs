@@ -1,8 +1,8 @@
 //! An instruction, resolved once into the numbers that the pipeline needs.
 
-use super::costs::{Cost, Costs, PortSet, Use};
 use super::event::Event;
 use super::slots::{Slots, Split, UNWRITTEN};
+use crate::core::{Cost, Costs, PortSet, Use};
 use crate::isa::operands::{Conventions, Input, Output, RegisterFile, Registers, address_spelling};
 use crate::{Code, Error, InstId};
 use itertools::Itertools;

@@ -11,8 +11,8 @@ fn machine(cpu: &str) -> Machine {
     Machine::new(&tools::target(cpu, ""), &SNIPPETS).unwrap()
 }
 
-fn call(machine: &mut Machine, function: &str, arguments: &[u64]) -> Result<u64, String> {
-    machine.call(SNIPPETS.symbols[function].address, arguments, u64::MAX, &mut ()).map_err(|error| error.to_string())
+fn call(machine: &mut Machine, function: &str, arguments: &[u64]) -> Result<u64, Error> {
+    machine.call(SNIPPETS.symbols[function].address, arguments, u64::MAX, &mut ())
 }
 
 #[test]
@@ -37,7 +37,7 @@ fn both_halves_of_the_emulator_see_thread_local_storage() {
     machine.map(0x100_0000, 24).unwrap();
     machine.memory_mut().write(0x100_0000, 24).unwrap().copy_from_slice(bytemuck::bytes_of(&[0_u64, 5, 100]));
     machine.set_thread_pointer(0x100_0000);
-    assert_eq!(call(&mut machine, "thread_local", &[]), Ok(205));
+    assert_eq!(call(&mut machine, "thread_local", &[]).unwrap(), 205);
 }
 
 #[test]
@@ -55,7 +55,7 @@ fn a_core_reports_its_own_features() {
 
 #[test]
 fn a_core_refuses_what_it_lacks() {
-    let refusal = |cpu, function| call(&mut machine(cpu), function, &[1]).unwrap_err();
+    let refusal = |cpu, function| call(&mut machine(cpu), function, &[1]).unwrap_err().to_string();
     assert_eq!(refusal("silvermont", "calls"), "`vmovq %rdi, %xmm0` needs avx, which this core lacks");
     assert!(refusal("skylake", "vector_loop").ends_with("needs avx512f, which this core lacks"));
     assert_eq!(refusal("skylake", "system_call"), "lanecost does not know what `syscall (SYSCALL)` does");
@@ -63,32 +63,32 @@ fn a_core_refuses_what_it_lacks() {
 
 #[test]
 fn tzcnt_is_bsf_without_bmi() {
-    assert_eq!(call(&mut machine("skylake"), "trailing_zeros", &[0]), Ok(32));
-    assert_eq!(call(&mut machine("silvermont"), "trailing_zeros", &[0]), Ok(77));
-    assert_eq!(call(&mut machine("silvermont"), "trailing_zeros", &[8]), Ok(3));
+    assert_eq!(call(&mut machine("skylake"), "trailing_zeros", &[0]).unwrap(), 32);
+    assert_eq!(call(&mut machine("silvermont"), "trailing_zeros", &[0]).unwrap(), 77);
+    assert_eq!(call(&mut machine("silvermont"), "trailing_zeros", &[8]).unwrap(), 3);
 }
 
 #[test]
 fn every_divide_error_is_reported() {
     let mut machine = machine("skylake");
     for _ in 0..4 {
-        assert_eq!(call(&mut machine, "quotient", &[1, 0]), Err("`idivq %rsi` divided by zero".into()));
+        assert_eq!(call(&mut machine, "quotient", &[1, 0]).unwrap_err().to_string(), "`idivq %rsi` divided by zero");
     }
     assert_eq!(
-        call(&mut machine, "quotient", &[1 << 63, u64::MAX]),
-        Err("the quotient of `idivq %rsi` overflowed".into())
+        call(&mut machine, "quotient", &[1 << 63, u64::MAX]).unwrap_err().to_string(),
+        "the quotient of `idivq %rsi` overflowed"
     );
-    assert_eq!(call(&mut machine, "quotient_by_high_byte", &[23, 0, 0, 0x500]), Ok(0x304));
+    assert_eq!(call(&mut machine, "quotient_by_high_byte", &[23, 0, 0, 0x500]).unwrap(), 0x304);
     assert!(call(&mut machine, "quotient_by_high_byte", &[23, 0, 0, 5]).is_err());
 }
 
 #[test]
 fn control_words_select_the_rounding() {
     let mut machine = machine("silvermont");
-    assert_eq!(call(&mut machine, "rounded", &[0x1f80]), Ok(2));
-    assert_eq!(call(&mut machine, "rounded", &[0x5f80]), Ok(3));
-    assert_eq!(call(&mut machine, "rounded_x87", &[0xb7f]), Ok(32));
-    assert!(call(&mut machine, "rounded", &[0x9fc0]).unwrap_err().contains("flushes denormals"));
+    assert_eq!(call(&mut machine, "rounded", &[0x1f80]).unwrap(), 2);
+    assert_eq!(call(&mut machine, "rounded", &[0x5f80]).unwrap(), 3);
+    assert_eq!(call(&mut machine, "rounded_x87", &[0xb7f]).unwrap(), 32);
+    assert!(call(&mut machine, "rounded", &[0x9fc0]).unwrap_err().to_string().contains("flushes denormals"));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Where the scalar and NEON loads and stores that Unicorn runs touch memory, read from their encoding.
 
-use super::registers::Gpr;
-use super::{Core, field};
+use super::encoding::field;
+use super::registers::{Core, Gpr};
 use crate::Error;
 
 /// Whether an instruction lies in the encoding space of loads and stores.

@@ -1,7 +1,7 @@
 //! `ldsmax` and `ldsmin`. Below 64 bits, Unicorn compares their operands as if one were unsigned.
 
-use super::registers::Gpr;
-use super::{AArch64, Core, NOP, field};
+use super::encoding::{NOP, field};
+use super::registers::{AArch64, Core, Gpr};
 use crate::lanes::Width;
 use crate::machine::guest::Route;
 

@@ -2,6 +2,7 @@
 
 mod access;
 mod atomic;
+mod encoding;
 mod registers;
 mod sve;
 mod system;
@@ -10,10 +11,11 @@ use super::description::{Description, ThreadStorage};
 use super::operands::{Conventions, Kind};
 use crate::lanes::Vector;
 use crate::machine::engine::Engine;
-use crate::machine::guest::{Call, Cpu, Decoded, FindCpu, Guest, PlainRegister, Route};
+use crate::machine::guest::{Call, Decoded, FindCpu, Guest, PlainRegister, Route};
 use crate::{Coverage, Error, Target};
+use encoding::{NOP, field};
 use llvm::mc::Decoder;
-use registers::{AArch64, Gpr, vector_id, vectors_among};
+use registers::{AArch64, Core, Gpr, vector_id, vectors_among};
 use std::collections::BTreeMap;
 use unicorn_engine::{Arch, Arm64CpuModel, Mode, RegisterARM64, Unicorn, uc_engine};
 
@@ -61,10 +63,6 @@ unsafe extern "C" {
     fn qemu_get_cpu_aarch64(engine: *mut uc_engine, index: i32) -> *mut u8;
 }
 
-type Core = Cpu<AArch64>;
-
-const NOP: [u8; 4] = 0xd503_201f_u32.to_le_bytes();
-
 // The extensions that the tests compare with QEMU. Later ones reuse these mnemonics with other meanings, and
 // encodings that Unicorn may take for something else.
 thread_local! {
@@ -74,11 +72,6 @@ thread_local! {
 
 fn decoder_of(features: &str) -> Decoder {
     Decoder::new("aarch64", "generic", features).expect("LLVM has a generic AArch64 CPU")
-}
-
-/// `count` bits of an instruction, from bit `low` up.
-fn field(word: u32, low: u32, count: u32) -> u32 {
-    word >> low & ((1 << count) - 1)
 }
 
 impl Guest for AArch64 {

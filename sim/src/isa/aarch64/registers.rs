@@ -1,8 +1,8 @@
 //! The registers that Unicorn lacks, and the way to those that it has.
 
-use super::Core;
 use crate::lanes::Vector;
 use crate::lanes::float::Rules;
+use crate::machine::guest::Cpu;
 use llvm::mc::Operand;
 use unicorn_engine::RegisterARM64;
 
@@ -15,6 +15,8 @@ pub struct AArch64 {
     /// What FPCR asks for.
     pub(super) rules: Rules,
 }
+
+pub type Core = Cpu<AArch64>;
 
 /// One bit for each vector register.
 pub type VectorSet = u32;

@@ -1,7 +1,7 @@
 //! The system instructions that user code meets. The others are refused.
 
-use super::registers::Gpr;
-use super::{AArch64, Core, NOP, field};
+use super::encoding::{NOP, field};
+use super::registers::{AArch64, Core, Gpr};
 use crate::Error;
 use crate::lanes::float::{Nans, Rules};
 use crate::machine::guest::Route;

@@ -1,8 +1,8 @@
 //! Where the scalar, VFP and NEON loads and stores that Unicorn runs touch memory.
 
 use super::registers::{CARRY, Gpr};
+use super::state::{Arm, Core};
 use super::syntax::{Address, Syntax};
-use super::{Arm, Core};
 use crate::Error;
 use crate::machine::guest::{Decoded, Route};
 use unicorn_engine::RegisterARM;

@@ -1,8 +1,8 @@
 //! Armv8.1-M's low-overhead loops.
 
 use super::registers::Gpr;
+use super::state::{Arm, Core, emulate};
 use super::syntax::Syntax;
-use super::{Arm, Core, emulate};
 use crate::Error;
 use crate::lanes::Width;
 use crate::machine::guest::Route;

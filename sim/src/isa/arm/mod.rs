@@ -13,14 +13,16 @@ mod native;
 mod operands;
 mod registers;
 mod scalar;
+mod state;
 mod status;
 mod syntax;
 
 use super::description::{Description, ThreadStorage};
 use crate::machine::engine::Engine;
-use crate::machine::guest::{Call, Cpu, Decoded, FindCpu, Guest, PlainRegister, Route};
+use crate::machine::guest::{Call, Decoded, FindCpu, Guest, PlainRegister, Route};
 use crate::{Coverage, Error, Target};
 use registers::Gpr;
+use state::{Arm, Core, Predication};
 use syntax::Syntax;
 use unicorn_engine::{Arch, ArmCpuModel, Mode, RegisterARM, Unicorn, uc_engine};
 
@@ -47,19 +49,6 @@ pub static DESCRIPTION: Description = Description {
 
 unsafe extern "C" {
     fn qemu_get_cpu_arm(engine: *mut uc_engine, index: i32) -> *mut u8;
-}
-
-pub struct Arm {
-    m_profile: bool,
-    predication: mve::Predication,
-}
-
-type Core = Cpu<Arm>;
-
-impl Arm {
-    fn new(target: &Target) -> Self {
-        Self { m_profile: target.triple.contains("m.main"), predication: mve::Predication::default() }
-    }
 }
 
 impl Guest for Arm {
@@ -103,7 +92,7 @@ impl Guest for Arm {
         const USER_MODE: u64 = 0x10;
         cpu.set(RegisterARM::CPSR, USER_MODE);
         cpu.set(RegisterARM::FPSCR, 0);
-        cpu.state.predication = mve::Predication::default();
+        cpu.state.predication = Predication::default();
         cpu.set(RegisterARM::C13_C0_3, call.thread_pointer);
         for (number, &argument) in (0..).zip(call.arguments) {
             Gpr::numbered(number).set(cpu, argument as u32);
@@ -130,19 +119,6 @@ impl Guest for Arm {
     fn in_thumb(cpu: &Core) -> bool {
         cpu.get(RegisterARM::CPSR) & 1 << 5 != 0
     }
-}
-
-/// Does the work of a 32-bit Thumb instruction in Unicorn's place.
-fn try_emulate(action: impl Fn(&mut Core) -> Result<(), Error> + 'static) -> Route<Arm> {
-    const NOP: [u8; 4] = [0xaf, 0xf3, 0x00, 0x80];
-    Route::instead(Box::new(action), &NOP)
-}
-
-fn emulate(action: impl Fn(&mut Core) + 'static) -> Route<Arm> {
-    try_emulate(move |cpu| {
-        action(cpu);
-        Ok(())
-    })
 }
 
 /// Covers MVE, NEON and the floating-point unit.

@@ -1,6 +1,6 @@
 //! The instructions that Unicorn gets right and that touch no memory.
 
-use super::Arm;
+use super::state::Arm;
 use super::syntax::Syntax;
 use crate::Error;
 use crate::lanes::Width;

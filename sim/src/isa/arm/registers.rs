@@ -1,6 +1,6 @@
 //! Unicorn's registers, by their names in assembly.
 
-use super::Core;
+use super::state::Core;
 use crate::lanes::{Block, Vector};
 use crate::machine::guest::PlainRegister;
 use unicorn_engine::RegisterARM;

@@ -1,8 +1,8 @@
 //! The integer instructions that Armv8.1-M adds: conditional selects, and long and saturating shifts.
 
 use super::registers::{Condition, Gpr, Pair};
+use super::state::{Arm, emulate};
 use super::syntax::Syntax;
-use super::{Arm, emulate};
 use crate::lanes::integer::Lane;
 use crate::machine::guest::Route;
 use llvm::mc::Inst;

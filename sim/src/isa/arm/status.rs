@@ -1,8 +1,8 @@
 //! Moves, loads and stores of Armv8.1-M's floating-point status and predicate registers.
 
 use super::access::Updating;
+use super::state::{Arm, Core, emulate, try_emulate};
 use super::syntax::Syntax;
-use super::{Arm, Core, emulate, try_emulate};
 use crate::lanes::Width;
 use crate::machine::guest::Route;
 use unicorn_engine::RegisterARM::FPSCR;

@@ -1,7 +1,8 @@
 //! BMI1, BMI2 and ADX. Unicorn gets several of them wrong, in results or in flags.
 
 use super::form::{Form, Location};
-use super::{Deferred, X86, encoding, flag};
+use super::state::{AddWithCarry, Deferred, X86};
+use super::{encoding, flag};
 use crate::Error;
 use crate::lanes::Width;
 use crate::machine::guest::{Action, Cpu};
@@ -84,22 +85,4 @@ pub fn read(cpu: &mut Cpu<X86>, place: &Location, width: Width) -> Result<u64, E
         _ => unreachable!("a scalar instruction reads a general register or memory"),
     }
     Ok(u64::from_le_bytes(bytes))
-}
-
-pub struct AddWithCarry {
-    result: Reg,
-    addend: u64,
-    width: Width,
-    /// The flag that carries in and out.
-    carry: u64,
-}
-
-impl AddWithCarry {
-    /// Returns the new flags.
-    pub fn run(&self, cpu: &mut Cpu<X86>, flags: u64) -> u64 {
-        let terms = [cpu.get(self.result) & self.width.ones(), self.addend, (flags & self.carry != 0).into()];
-        let sum: u128 = terms.into_iter().map(u128::from).sum();
-        cpu.set(self.result, sum as u64 & self.width.ones());
-        flags & !self.carry | flag::when(sum >> self.width.bits() != 0, self.carry)
-    }
 }

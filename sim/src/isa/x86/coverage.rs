@@ -1,8 +1,8 @@
 //! Which of a core's vector opcodes can run.
 
-use super::X86;
 use super::encoding::{self, Encoding};
 use super::form::MEMORY_OPERAND;
+use super::state::X86;
 use crate::machine::guest::{Decoded, Guest};
 use crate::{Coverage, Error, Target};
 use llvm::mc::{Decoder, Opcode, Operand};

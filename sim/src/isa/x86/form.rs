@@ -1,7 +1,7 @@
 //! An instruction's operands, sorted by role.
 
-use super::X86;
 use super::encoding::{self, Captures, Encoding, Scheme};
+use super::state::X86;
 use crate::lanes::Width;
 use crate::machine::guest::{Cpu, Decoded};
 use llvm::mc::{Inst, Operand, Register};

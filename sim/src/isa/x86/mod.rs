@@ -4,8 +4,10 @@ mod bits;
 mod coverage;
 mod encoding;
 mod features;
+mod flag;
 mod form;
 mod scalar;
+mod state;
 mod system;
 mod vector;
 
@@ -16,8 +18,8 @@ use crate::lanes::float::Rules;
 use crate::machine::engine::Engine;
 use crate::machine::guest::{Action, Call, Cpu, Decoded, FindCpu, Guest, PlainRegister, Route};
 use crate::{Error, Target};
-use features::Features;
 use form::Form;
+use state::{INITIAL_MXCSR, X86};
 use unicorn_engine::{Arch, Mode, RegisterX86 as Reg, Unicorn, uc_engine};
 
 pub static DESCRIPTION: Description = Description {
@@ -67,65 +69,6 @@ unsafe extern "C" {
     fn qemu_get_cpu_x86_64(engine: *mut uc_engine, index: i32) -> *mut u8;
 }
 
-/// The vector registers are followed by a slot for each operand that comes from elsewhere.
-const VECTOR_REGISTERS: usize = 32;
-
-/// Bits of EFLAGS.
-mod flag {
-    pub const CARRY: u64 = 1;
-    pub const PARITY: u64 = 1 << 2;
-    pub const ZERO: u64 = 1 << 6;
-    pub const SIGN: u64 = 1 << 7;
-    pub const DIRECTION: u64 = 1 << 10;
-    pub const OVERFLOW: u64 = 1 << 11;
-
-    pub fn when(condition: bool, flag: u64) -> u64 {
-        if condition { flag } else { 0 }
-    }
-}
-
-/// Work on EFLAGS that waits for the next instruction's hook.
-///
-/// Unicorn evaluates flags lazily, and after a hook it computes them again from the last arithmetic instruction.
-/// They are plain bits only once it has passed an instruction that leaves them alone, such as our no-op.
-enum Deferred {
-    Flags(u64),
-    /// Clears every arithmetic flag but these.
-    Keep(u64),
-    /// `adcx` or `adox`, which also read a flag.
-    AddWithCarry(bits::AddWithCarry),
-}
-
-pub struct X86 {
-    vectors: [Vector; VECTOR_REGISTERS + 3],
-    masks: [u64; 8],
-    mxcsr: u32,
-    /// What `mxcsr` selects.
-    rules: Rules,
-    thread_pointer: u64,
-    deferred: Option<Deferred>,
-    features: Features,
-}
-
-impl X86 {
-    fn new(target: &Target) -> Self {
-        Self {
-            vectors: [Vector::ZERO; _],
-            masks: [0; _],
-            mxcsr: system::INITIAL_MXCSR,
-            rules: Rules::X86,
-            thread_pointer: 0,
-            deferred: None,
-            features: Features::new(target),
-        }
-    }
-
-    /// Sets the six arithmetic flags.
-    fn set_flags(&mut self, flags: u64) {
-        self.deferred = Some(Deferred::Flags(flags));
-    }
-}
-
 impl Guest for X86 {
     const ARCH: (Arch, Mode) = (Arch::X86, Mode::MODE_64);
     const FIND_CPU: FindCpu = qemu_get_cpu_x86_64;
@@ -152,13 +95,13 @@ impl Guest for X86 {
                 None => return scalar::route(&form),
             },
         };
-        Some(instead(decoded, action))
+        Some(scalar::instead(decoded, action))
     }
 
     fn enter(cpu: &mut Cpu<Self>, call: &Call) -> Result<(), Error> {
         let state = &mut cpu.state;
         (state.vectors, state.masks, state.deferred) = ([Vector::ZERO; _], [0; _], None);
-        (state.mxcsr, state.rules, state.thread_pointer) = (system::INITIAL_MXCSR, Rules::X86, call.thread_pointer);
+        (state.mxcsr, state.rules, state.thread_pointer) = (INITIAL_MXCSR, Rules::X86, call.thread_pointer);
         for register in form::GENERAL_REGISTERS {
             cpu.set(register, 0);
         }
@@ -185,25 +128,4 @@ impl Guest for X86 {
             Self::finish_flags(cpu);
         }
     }
-}
-
-impl X86 {
-    #[inline(never)]
-    fn finish_flags(cpu: &mut Cpu<Self>) {
-        let before = cpu.get(Reg::RFLAGS);
-        let flags = match cpu.state.deferred.take() {
-            Some(Deferred::Flags(flags)) => before & flag::DIRECTION | flags,
-            Some(Deferred::Keep(flags)) => before & (flag::DIRECTION | flags),
-            Some(Deferred::AddWithCarry(add)) => add.run(cpu, before),
-            None => before,
-        };
-        cpu.set(Reg::RFLAGS, flags);
-    }
-}
-
-/// The action does the work, and Unicorn runs a no-op of the same length.
-fn instead(decoded: Decoded, action: Action<X86>) -> Route<X86> {
-    let mut no_op = vec![0x66; decoded.bytes.len() - 1];
-    no_op.push(0x90);
-    Route::instead(action, &no_op)
 }

@@ -2,10 +2,11 @@
 
 use super::encoding::{Scheme, matches};
 use super::form::{Address, Form, GENERAL_REGISTERS, Location};
-use super::{Deferred, X86, bits, flag, instead};
+use super::state::{Deferred, X86};
+use super::{bits, flag};
 use crate::Error;
 use crate::lanes::Width;
-use crate::machine::guest::{Cpu, Route};
+use crate::machine::guest::{Action, Cpu, Decoded, Route};
 use unicorn_engine::RegisterX86 as Reg;
 
 /// The width in the stem is that of the memory operand, unless the name ends with another.
@@ -177,4 +178,11 @@ fn string(form: &Form) -> Option<Route<X86>> {
         Ok(())
     };
     Some(instead(form.decoded, Box::new(action)))
+}
+
+/// The action does the work, and Unicorn runs a no-op of the same length.
+pub fn instead(decoded: Decoded, action: Action<X86>) -> Route<X86> {
+    let mut no_op = vec![0x66; decoded.bytes.len() - 1];
+    no_op.push(0x90);
+    Route::instead(action, &no_op)
 }

@@ -1,14 +1,13 @@
 //! Instructions that describe the core or control its vector unit.
 
-use super::X86;
 use super::features::Features;
 use super::form::{Form, ROUNDINGS};
+use super::state::{INITIAL_MXCSR, X86};
 use crate::Error;
 use crate::machine::guest::Action;
 use unicorn_engine::RegisterX86 as Reg;
 
 /// Every exception masked, rounding to nearest.
-pub const INITIAL_MXCSR: u32 = 0x1f80;
 
 pub fn action(form: &Form, features: &mut Features) -> Option<Action<X86>> {
     let is_amd = features.is_amd;

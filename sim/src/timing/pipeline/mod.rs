@@ -12,10 +12,10 @@ mod scheduler;
 
 pub use absent_pages::AbsentPages;
 
-use super::costs::{Costs, MAX_PORTS, PortSet, Use};
 use super::event::{Delay, Event, Stall};
 use super::op::{Op, Reads, Route};
 use super::slots::Split;
+use crate::core::{Costs, MAX_PORTS, PortSet, Use};
 use crate::{Access, InstId};
 use banks::Banks;
 use front_end::FrontEnd;

@@ -1,6 +1,6 @@
 //! Which execution port is busy in which cycle. Older instructions book first.
 
-use crate::timing::costs::{MAX_PORTS, PortSet, Use};
+use crate::core::{MAX_PORTS, PortSet, Use};
 
 /// Bookings are kept for this many cycles back from the furthest. Before that, every port is free.
 const CYCLES: u64 = 4096;

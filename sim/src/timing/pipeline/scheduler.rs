@@ -2,7 +2,7 @@
 
 use super::queues::{Queue, Stage};
 use crate::core;
-use crate::timing::costs::PortSet;
+use crate::core::PortSet;
 use crate::timing::op::Route;
 use rand::Rng;
 use rand_pcg::Pcg32;

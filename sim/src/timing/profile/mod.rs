@@ -1,48 +1,17 @@
 //! Says where a run's cycles went.
 
+mod cause;
 mod path;
 
-use super::Timer;
+pub use cause::Cause;
+
 use super::event::Event;
+use super::timer::Timer;
 use crate::{Code, Error, InstId, Trace};
 use std::collections::BTreeMap;
 
 /// Events are traced back in batches of at least this many, so that memory stays flat.
 const BATCH: usize = 1 << 16;
-
-/// What the critical path was waiting for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Cause {
-    Dependencies,
-    Ports,
-    Width,
-    Fetch,
-    Mispredictions,
-    Forwarding,
-    ForwardingFailures,
-    SplitAccesses,
-    CacheMisses,
-    StoreQueue,
-    AbsentPages,
-}
-
-impl Cause {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Dependencies => "latency",
-            Self::Ports => "busy ports",
-            Self::Width => "dispatch width",
-            Self::Fetch => "fetch and taken branches",
-            Self::Mispredictions => "mispredicted branches",
-            Self::Forwarding => "store forwarding",
-            Self::ForwardingFailures => "failed store forwarding",
-            Self::SplitAccesses => "split accesses",
-            Self::CacheMisses => "cache misses",
-            Self::StoreQueue => "a full store queue",
-            Self::AbsentPages => "masked-off lanes in an absent page",
-        }
-    }
-}
 
 /// One instruction's part in a run. Counts and cycles are weighted sums.
 #[derive(Clone, Debug, Default)]

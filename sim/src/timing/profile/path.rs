@@ -1,10 +1,10 @@
 //! Follows, back from the last instruction, whatever each stage waited for longest.
 
-use super::Cause;
+use super::cause::Cause;
 use crate::core::Pipeline;
-use crate::timing::Timer;
 use crate::timing::event::{Delay, Event, Stall};
 use crate::timing::op::{Op, Read};
+use crate::timing::timer::Timer;
 
 /// How far back to look for the instruction that made room for another.
 const REACH: usize = 1024;

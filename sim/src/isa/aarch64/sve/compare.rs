@@ -1,10 +1,11 @@
 //! Comparisons of vectors, which give predicates.
 
+use super::action::Action;
 use super::permute::matches_in_segment;
 use super::predicate::{assign, assign_and_test};
 use super::syntax::Asm;
 use super::value::Value;
-use super::{Action, Core};
+use crate::isa::aarch64::registers::Core;
 use crate::lanes::float::Relations;
 use crate::lanes::integer::*;
 use crate::lanes::resize::Sign::{Signed, Unsigned};

@@ -1,9 +1,10 @@
 //! Loop counting: arithmetic with the number of lanes.
 
+use super::action::{Action, infallible};
 use super::reduce::assign;
 use super::syntax::{Arg, Asm, PATTERN_ALL, width_of};
 use super::value::{Lanes, Value};
-use super::{Action, Core, infallible};
+use crate::isa::aarch64::registers::Core;
 use crate::lanes::integer::{ADD, SAT_ADD_S, SAT_ADD_U, SAT_SUB_S, SAT_SUB_U, SUB};
 use crate::lanes::{Mask, Vector, Width};
 

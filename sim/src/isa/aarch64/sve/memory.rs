@@ -1,11 +1,11 @@
 //! Loads and stores.
 
+use super::action::{Action, infallible};
 use super::syntax::{Arg, Asm, Guard, width_of};
 use super::value::{Lanes, SEGMENT};
-use super::{Action, Core, infallible};
 use crate::Error;
 use crate::isa::aarch64::access::Address;
-use crate::isa::aarch64::registers::Gpr;
+use crate::isa::aarch64::registers::{Core, Gpr};
 use crate::lanes::resize::{self, Overflow, Sign};
 use crate::lanes::{Mask, Vector, Width, with_lane_type};
 

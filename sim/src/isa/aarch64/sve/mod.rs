@@ -4,6 +4,7 @@
 //! form, and immediates are already expanded. Each table maps mnemonics to a [`Value`], an expression that is
 //! built once, when the instruction is decoded.
 
+mod action;
 mod bfloat;
 mod compare;
 mod complex;
@@ -19,11 +20,9 @@ mod syntax;
 mod value;
 mod widening;
 
-use super::{AArch64, Core};
+use action::Action;
 use syntax::{Arg, Asm};
 use value::Value;
-
-type Action = crate::machine::guest::Action<AArch64>;
 
 /// What the instruction does on Z registers of so many bytes.
 pub fn action(text: &str, bytes: usize) -> Option<Action> {
@@ -39,12 +38,4 @@ fn vector(asm: &Asm) -> Option<Value> {
     const TABLES: [fn(&Asm) -> Option<Value>; 6] =
         [integer::value, float::value, permute::value, widening::value, complex::value, bfloat::value];
     TABLES.iter().find_map(|table| table(asm))
-}
-
-/// An action that cannot fault.
-fn infallible(action: impl Fn(&mut Core) + 'static) -> Action {
-    Box::new(move |cpu| {
-        action(cpu);
-        Ok(())
-    })
 }

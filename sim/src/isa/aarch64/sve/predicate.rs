@@ -1,9 +1,11 @@
 //! Instructions that make, combine and test predicates.
 
+use super::action::{Action, infallible};
 use super::count::lanes_in_pattern;
+use super::permute;
 use super::syntax::{Asm, Inactive};
 use super::value::Value;
-use super::{Action, Core, infallible, permute};
+use crate::isa::aarch64::registers::Core;
 use crate::lanes::resize::Sign::{self, Signed, Unsigned};
 use crate::lanes::{Mask, Vector, Width};
 

@@ -1,9 +1,11 @@
 //! Instructions that give a scalar.
 
+use super::action::{Action, infallible};
 use super::permute::last_active;
 use super::syntax::{Arg, Asm};
 use super::value::Lanes;
-use super::{Action, Core, bfloat, float, infallible};
+use super::{bfloat, float};
+use crate::isa::aarch64::registers::Core;
 use crate::lanes::float::{Op, Rules};
 use crate::lanes::reduce::{tree, values};
 use crate::lanes::resize::Sign;

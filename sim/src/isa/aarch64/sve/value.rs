@@ -1,7 +1,8 @@
 //! Expressions over vectors, and how an instruction's operands become them.
 
+use super::action::{Action, infallible};
 use super::syntax::{Arg, Asm, Guard, Inactive};
-use super::{Action, Core, infallible};
+use crate::isa::aarch64::registers::Core;
 use crate::lanes::float::{self, Rules};
 use crate::lanes::permute::Shuffle;
 use crate::lanes::resize::{Sign, widen_part};

@@ -1,9 +1,10 @@
 //! MVE's reductions into general-purpose registers.
 
+use super::active::{BYTES, predicated};
 use super::float::RULES;
-use super::{BYTES, Source, predicated};
-use crate::isa::arm::Arm;
+use super::lanewise::Source;
 use crate::isa::arm::registers::{Gpr, Pair};
+use crate::isa::arm::state::Arm;
 use crate::isa::arm::syntax::{Syntax, Type};
 use crate::lanes::float::Op;
 use crate::lanes::reduce::values;

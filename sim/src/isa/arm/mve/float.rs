@@ -1,9 +1,10 @@
 //! MVE's floating-point operations on each lane.
 
-use super::Takes::{M, Ndm, Nm, Nmd};
-use super::{BYTES, Source, Takes, complex_add, even_lanes, half_of, lanewise};
-use crate::isa::arm::Arm;
+use super::active::BYTES;
+use super::lanewise::Takes::{M, Ndm, Nm, Nmd};
+use super::lanewise::{Source, Takes, complex_add, even_lanes, half_of, lanewise};
 use crate::isa::arm::convert::conversion;
+use crate::isa::arm::state::Arm;
 use crate::isa::arm::syntax::Syntax;
 use crate::lanes::float::{Op, Rules};
 use crate::lanes::permute::Shuffle;

@@ -1,8 +1,9 @@
 //! MVE's integer operations on each lane.
 
-use super::Takes::{M, Ndm, Nm, Nmd};
-use super::{BYTES, Source, Takes, complex_add, half_of, lanewise};
-use crate::isa::arm::Arm;
+use super::active::BYTES;
+use super::lanewise::Takes::{M, Ndm, Nm, Nmd};
+use super::lanewise::{Source, Takes, complex_add, half_of, lanewise};
+use crate::isa::arm::state::Arm;
 use crate::isa::arm::syntax::{Syntax, Type};
 use crate::lanes::integer::*;
 use crate::lanes::permute::Shuffle;

@@ -1,11 +1,11 @@
 //! MVE's loads and stores.
 
-use super::{Active, BYTES, try_predicated};
+use super::active::{Active, BYTES, try_predicated};
 use crate::Error;
 use crate::isa::arm::access::{Updating, aligned};
 use crate::isa::arm::registers::{Fp, Gpr};
+use crate::isa::arm::state::{Arm, Core, try_emulate};
 use crate::isa::arm::syntax::{Address, Syntax, Type};
-use crate::isa::arm::{Arm, Core, try_emulate};
 use crate::lanes::resize::{Overflow, narrow, widen};
 use crate::lanes::{Mask, Vector, Width};
 use crate::machine::guest::Route;

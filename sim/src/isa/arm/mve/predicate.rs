@@ -1,9 +1,10 @@
 //! The instructions that make and use predicates.
 
+use super::active::{Active, BYTES, predicated};
 use super::float::RULES;
-use super::{Active, BYTES, Source, Takes, predicated};
+use super::lanewise::{Source, Takes};
+use crate::isa::arm::state::{Arm, Core, emulate};
 use crate::isa::arm::syntax::Syntax;
-use crate::isa::arm::{Arm, Core, emulate};
 use crate::lanes::Mask;
 use crate::lanes::float::Relations;
 use crate::lanes::integer::{self, Op};

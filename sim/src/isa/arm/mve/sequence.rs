@@ -1,9 +1,9 @@
 //! The MVE instructions that pass a value from lane to lane, or between lanes and general-purpose registers.
 
-use super::{BYTES, predicated};
+use super::active::{BYTES, predicated};
 use crate::isa::arm::registers::{CARRY, Fp, Gpr};
+use crate::isa::arm::state::{Arm, emulate};
 use crate::isa::arm::syntax::Syntax;
-use crate::isa::arm::{Arm, emulate};
 use crate::lanes::Vector;
 use crate::lanes::Width::B32;
 use crate::machine::guest::Route;

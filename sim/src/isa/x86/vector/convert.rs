@@ -1,7 +1,7 @@
 //! Changes of lane width and of type.
 
-use super::Row;
 use super::operation::Operation;
+use super::row::Row;
 use crate::isa::x86::form::{Form, ROUNDINGS};
 use crate::lanes::Vector;
 use crate::lanes::Width::{self, B16, B32, B64};

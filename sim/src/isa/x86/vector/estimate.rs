@@ -3,8 +3,8 @@
 //! Cores differ in their low bits. These are as far off as Intel's manual allows, so that code which takes one for an
 //! exact result fails here as it can on hardware.
 
-use super::Row;
 use super::operation::Operation;
+use super::row::Row;
 use crate::isa::x86::form::Form;
 use crate::lanes::Width::{self, B16, B32, B64};
 use crate::lanes::float::Rules;

@@ -1,7 +1,7 @@
 //! Floating-point arithmetic and comparisons.
 
-use super::Row;
 use super::operation::Operation;
+use super::row::Row;
 use crate::isa::x86::flag::{CARRY, PARITY, ZERO};
 use crate::isa::x86::form::Form;
 use crate::lanes::Width::{self, B16, B32};

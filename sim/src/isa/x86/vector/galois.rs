@@ -1,7 +1,7 @@
 //! Arithmetic on polynomials over GF(2): GFNI, carry-less products and AES rounds.
 
-use super::Row;
 use super::operation::Operation;
+use super::row::Row;
 use crate::isa::x86::form::Form;
 use crate::lanes::Vector;
 use crate::lanes::Width::{B8, B32, B64};

@@ -1,8 +1,8 @@
 //! Gathers, scatters, and loads and stores under a mask in a vector register.
 
-use super::IrregularRow;
-use crate::isa::x86::X86;
+use super::row::IrregularRow;
 use crate::isa::x86::form::{Form, Location};
+use crate::isa::x86::state::X86;
 use crate::lanes::Width::B8;
 use crate::lanes::{Mask, Vector};
 use crate::machine::guest::Action;

@@ -1,7 +1,7 @@
 //! Integer arithmetic, logic, shifts and comparisons.
 
-use super::Row;
 use super::operation::Operation;
+use super::row::Row;
 use crate::isa::x86::form::Form;
 use crate::lanes::Vector;
 use crate::lanes::Width::{self, B8, B16, B32, B64};

@@ -1,7 +1,7 @@
 //! Mask registers, and tests that set the flags.
 
-use super::Row;
 use super::operation::Operation;
+use super::row::Row;
 use crate::isa::x86::flag::{CARRY, ZERO, when};
 use crate::isa::x86::form::Form;
 use crate::lanes::Width::{B8, B64};

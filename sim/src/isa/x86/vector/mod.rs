@@ -9,20 +9,15 @@ mod integer;
 mod mask;
 mod moves;
 mod operation;
+mod row;
 mod shuffle;
 mod special;
 mod text;
 
+use super::encoding;
 use super::form::Form;
-use super::{X86, encoding};
+use super::state::X86;
 use crate::machine::guest::Action;
-use operation::Operation;
-
-/// Patterns of stems (see [`encoding::matches`]), and what those instructions do.
-type Row = (&'static str, fn(&Form) -> Operation);
-
-/// For the few that do not fit an [`Operation`].
-type IrregularRow = (&'static str, fn(&Form) -> Option<Action<X86>>);
 
 pub fn action(mut form: Form) -> Option<Action<X86>> {
     let tables = [

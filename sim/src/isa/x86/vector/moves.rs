@@ -1,7 +1,7 @@
 //! Loads, stores, broadcasts, blends, and moves of parts of a vector.
 
-use super::Row;
 use super::operation::{Masking, Operation};
+use super::row::Row;
 use crate::isa::x86::form::{Form, Location};
 use crate::lanes::Width::{self, B8, B16, B32, B64};
 use crate::lanes::{Mask, Vector, permute};

@@ -2,7 +2,7 @@
 
 use crate::Error;
 use crate::isa::x86::form::{Address, Form, Location};
-use crate::isa::x86::{VECTOR_REGISTERS, X86};
+use crate::isa::x86::state::{VECTOR_REGISTERS, X86};
 use crate::lanes::float::Rules;
 use crate::lanes::{Mask, Vector, Width, integer};
 use crate::machine::guest::{Action, Cpu};

@@ -1,7 +1,7 @@
 //! Permutations, by an immediate or by a vector of indices.
 
-use super::Row;
 use super::operation::Operation;
+use super::row::Row;
 use crate::isa::x86::form::Form;
 use crate::lanes::Vector;
 use crate::lanes::Width::{B8, B16, B32, B64};

@@ -1,6 +1,6 @@
 //! Rounding, and instructions that take a floating-point number apart.
 
-use super::Row;
+use super::row::Row;
 use crate::lanes::Width::{self, B64};
 use crate::lanes::float::{Op, Rules};
 use rustc_apfloat::Round;

@@ -1,9 +1,9 @@
 //! The string comparisons of SSE4.2.
 
-use super::IrregularRow;
-use crate::isa::x86::X86;
+use super::row::IrregularRow;
 use crate::isa::x86::flag::{CARRY, OVERFLOW, SIGN, ZERO, when};
 use crate::isa::x86::form::{Form, Location};
+use crate::isa::x86::state::X86;
 use crate::lanes::Width::{self, B8, B16};
 use crate::lanes::{Mask, Vector};
 use crate::machine::guest::Action;

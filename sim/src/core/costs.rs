@@ -1,14 +1,10 @@
 //! What each instruction costs on a core: LLVM's scheduling model, then the core's corrections.
 
-mod table;
-mod units;
-
-pub use table::{TableRow, port_counts, reciprocal_throughputs, table};
-pub use units::{MAX_PORTS, PortSet, Units, Use, Uses};
-
-use crate::core::{Core, Correction, Pipeline, Scheduler};
+use super::correction::{Correction, Corrections};
+use super::pipeline::{Pipeline, Scheduler};
+use super::units::{PortSet, Units, Use, Uses};
 use crate::isa::operands::{Conventions, same_inputs};
-use crate::{Error, Isa};
+use crate::{Error, Isa, Target};
 use llvm::mc::{Decoder, Inst};
 use llvm::sched::Schedule;
 use regex::{Regex, RegexBuilder, bytes};
@@ -77,13 +73,16 @@ pub struct Costs {
 }
 
 impl Costs {
-    pub fn new(core: &Core) -> Result<Self, Error> {
-        let pipeline = core.pipeline().clone();
-        let model = core.scheduling_model()?;
-        let units = Units::new(&model, &pipeline).map_err(Error::CoreFile)?;
-        let parse = |ports: &Option<String>| {
-            ports.as_ref().map(|ports| units.parse(ports).map_err(Error::CoreFile)).transpose()
-        };
+    /// `model` is a decoder for the CPU whose scheduling model the corrections apply to.
+    pub fn new(
+        core: &str,
+        target: &Target,
+        model: Decoder,
+        pipeline: Pipeline,
+        corrections: &[Corrections],
+    ) -> Result<Self, Error> {
+        let units = Units::new(&model, &pipeline)?;
+        let parse = |ports: &Option<String>| ports.as_ref().map(|ports| units.parse(ports)).transpose();
         let row = |correction: &Correction| {
             Ok(Row {
                 correction: correction.clone(),
@@ -92,8 +91,7 @@ impl Costs {
                 address_uses: parse(&correction.address_ports)?,
             })
         };
-        let rows: Vec<Row> =
-            core.corrections().iter().flat_map(|group| &group.rows).map(row).collect::<Result<_, Error>>()?;
+        let rows: Vec<Row> = corrections.iter().flat_map(|group| &group.rows).map(row).collect::<Result<_, Error>>()?;
         let fusions = pipeline.fusions.iter().flat_map(|fusion| [&fusion.first, &fusion.second]);
         let patterns = rows.iter().map(|row| &row.correction.opcodes).chain(fusions).map(|text| whole(text));
         let patterns = bytes::RegexSetBuilder::new(patterns).unicode(false).build().map_err(bad_pattern)?;
@@ -103,11 +101,11 @@ impl Costs {
             banks => banks.iter().map(|bank| Ok(ports(bank)? & ports(&scheduler.ports)?)).collect(),
         };
         Ok(Self {
-            core: core.name.clone(),
-            isa: core.target.isa,
+            core: core.into(),
+            isa: target.isa,
             schedulers: pipeline.schedulers.iter().map(banks).collect::<Result<_, Error>>()?,
             model: Mutex::new(model),
-            scalable_bits: core.target.vector_bits as u16,
+            scalable_bits: target.vector_bits as u16,
             address_ports: ports(&pipeline.address_ports)?,
             rows,
             patterns,

@@ -1,6 +1,7 @@
 //! A core's execution ports, and which of them an instruction takes.
 
-use crate::core::Pipeline;
+use super::pipeline::Pipeline;
+use crate::Error;
 use itertools::Itertools;
 use llvm::mc::Decoder;
 use llvm::sched::{Resource, ResourceUse};
@@ -31,7 +32,7 @@ pub struct Units {
 }
 
 impl Units {
-    pub fn new(decoder: &Decoder, pipeline: &Pipeline) -> Result<Self, String> {
+    pub fn new(decoder: &Decoder, pipeline: &Pipeline) -> Result<Self, Error> {
         let resources: Vec<Resource> = decoder.resources().collect();
         let (kinds, groups): (Vec<&Resource>, Vec<_>) = resources.iter().partition(|kind| kind.members.is_empty());
         let prefix = shared_prefix(&kinds);
@@ -50,10 +51,10 @@ impl Units {
         Ok(units)
     }
 
-    fn add(&mut self, name: &str, count: u32, pipeline: &Pipeline) -> Result<PortSet, String> {
+    fn add(&mut self, name: &str, count: u32, pipeline: &Pipeline) -> Result<PortSet, Error> {
         let (first, count) = (self.names.len(), pipeline.port_counts.get(name).copied().unwrap_or(count));
         if first + count as usize > MAX_PORTS {
-            return Err(format!("a core has at most {MAX_PORTS} ports"));
+            return Err(Error::CoreFile(format!("a core has at most {MAX_PORTS} ports")));
         }
         self.names.extend((0..count).map(|index| if count == 1 { name.into() } else { format!("{name}.{index}") }));
         let ports = (((1_u128 << count) - 1) << first) as PortSet;
@@ -91,19 +92,20 @@ impl Units {
         uses
     }
 
-    fn kind(&self, name: &str, within: &str) -> Result<PortSet, String> {
+    fn kind(&self, name: &str, within: &str) -> Result<PortSet, Error> {
         self.kinds.iter().find(|(known, _)| known == name).map(|&(_, ports)| ports).ok_or_else(|| {
             let known = self.kinds.iter().map(|(name, _)| name).join(", ");
-            format!("unknown port `{name}` in `{within}`; the core's ports are {known}")
+            Error::CoreFile(format!("unknown port `{name}` in `{within}`; the core's ports are {known}"))
         })
     }
 
     /// Reads text such as `FP0|FP1*2 + Divider*9`.
-    pub fn parse(&self, text: &str) -> Result<Uses, String> {
+    pub fn parse(&self, text: &str) -> Result<Uses, Error> {
         let term = |term: &str| {
             let (names, cycles) = term.split_once('*').unwrap_or((term, "1"));
             let cycles = cycles.trim().parse().ok().filter(|cycles| (1..=1000).contains(cycles));
-            let cycles = cycles.ok_or_else(|| format!("`*` needs a count from 1 to 1000 in `{text}`"))?;
+            let cycles =
+                cycles.ok_or_else(|| Error::CoreFile(format!("`*` needs a count from 1 to 1000 in `{text}`")))?;
             let ports =
                 names.split('|').map(|name| self.kind(name.trim(), text)).fold_ok(0, |all, ports| all | ports)?;
             Ok(Use { ports, cycles })
