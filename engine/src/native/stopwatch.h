@@ -146,7 +146,22 @@ static int sift(const struct Job *job, float *cycles) {
   return count;
 }
 
+// A core may hold back dense code until it has been busy for a while. After the idle chains above, a Zen 3 took up to
+// twice as long over such a loop, by an amount that drifted from one sample to the next.
+static void load_the_core(void) {
+#if defined(__x86_64__)
+  static float lines[48] __attribute__((aligned(64)));
+  unsigned long turns = 50000;
+  __asm__ volatile(".p2align 6\n 1: movups (%1), %%xmm0\n movups 64(%1), %%xmm1\n movups %%xmm2, 128(%1)\n"
+                   "mulps %%xmm0, %%xmm0\n mulps %%xmm1, %%xmm1\n dec %0\n jnz 1b"
+                   : "+r"(turns)
+                   : "r"(lines)
+                   : "xmm0", "xmm1", "cc", "memory");
+#endif
+}
+
 static void take_sample(struct Job *job, int index) {
+  load_the_core();
   prepare(index, job->turns);
   float first_scale = ticks_per_cycle(), before = burst();
   unsigned start = now();

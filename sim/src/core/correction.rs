@@ -41,6 +41,8 @@ pub struct Correction {
     pub accumulator_last: Option<bool>,
     /// Whether its inputs may still come as late as LLVM's model lets them.
     pub llvm_forwarding: Option<bool>,
+    /// It runs among the floating-point units, which pass results to each other without the core's `bypass_delay`.
+    pub float_domain: Option<bool>,
     /// Dispatch slots.
     pub micro_ops: Option<u16>,
     /// The ports of its operation, such as `FP0|FP1*2 + Divider*9`.
@@ -61,6 +63,19 @@ pub struct Correction {
     pub taken_cycles: Option<u16>,
     /// For the end of a counted loop: it is never mispredicted, and is free once it has been taken.
     pub foreseen: Option<bool>,
+    pub upper_halves: Option<UpperHalves>,
+}
+
+/// What an x86 instruction does to the vector registers beyond their first 128 bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum UpperHalves {
+    /// An SSE instruction leaves them as they are.
+    Kept,
+    /// An AVX instruction fills that of its result, or zeroes it.
+    Written,
+    /// It zeroes them all.
+    Cleared,
 }
 
 /// As a row of a core file.

@@ -1,6 +1,6 @@
 //! What each instruction costs on a core: LLVM's scheduling model, then the core's corrections.
 
-use super::correction::{Correction, Corrections};
+use super::correction::{Correction, Corrections, UpperHalves};
 use super::pipeline::{Pipeline, Scheduler};
 use super::units::{PortSet, Units, Use, Uses};
 use crate::isa::operands::{Conventions, same_inputs};
@@ -20,6 +20,7 @@ pub struct Cost {
     pub accumulator_latency: Option<u16>,
     pub accumulator_last: bool,
     pub llvm_forwarding: bool,
+    pub float_domain: bool,
     pub micro_ops: u16,
     pub uses: Uses,
     pub address_uses: Uses,
@@ -28,6 +29,7 @@ pub struct Cost {
     pub ends_group: bool,
     pub taken_cycles: u16,
     pub foreseen: bool,
+    pub upper_halves: Option<UpperHalves>,
     pub schedule: Option<Schedule>,
     /// Whether its results still have LLVM's separate latencies.
     pub llvm_latency: bool,
@@ -249,6 +251,7 @@ impl Row {
         set(&mut cost.load_latency, &row.load_latency);
         set(&mut cost.accumulator_last, &row.accumulator_last);
         set(&mut cost.llvm_forwarding, &row.llvm_forwarding);
+        set(&mut cost.float_domain, &row.float_domain);
         set(&mut cost.micro_ops, &row.micro_ops);
         set(&mut cost.uses, &self.uses);
         set(&mut cost.address_uses, &self.address_uses);
@@ -256,6 +259,7 @@ impl Row {
         set(&mut cost.begins_group, &row.begins_group);
         set(&mut cost.ends_group, &row.ends_group);
         set(&mut cost.taken_cycles, &row.taken_cycles);
+        cost.upper_halves = row.upper_halves.or(cost.upper_halves);
         set(&mut cost.foreseen, &row.foreseen);
         cost.accumulator_latency = row.accumulator_latency.or(cost.accumulator_latency);
         cost.llvm_latency &= row.latency.or(row.load_latency).is_none();

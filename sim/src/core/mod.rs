@@ -9,7 +9,7 @@ mod pipeline;
 mod set;
 mod units;
 
-pub use correction::{Correction, Corrections};
+pub use correction::{Correction, Corrections, UpperHalves};
 pub(crate) use costs::{Cost, Costs};
 pub use model::{Core, Parameters, Validation};
 pub use names::StandIn;

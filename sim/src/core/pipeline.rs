@@ -41,6 +41,13 @@ pub struct Pipeline {
     pub integer_registers: u16,
     pub vector_registers: u16,
     pub mask_registers: u16,
+    /// What a value loses on its way into the `float_domain` and back. It is for cores without LLVM's forwarding.
+    #[serde(default)]
+    pub bypass_delay: u16,
+    /// What an SSE instruction costs while the `upper_halves` of the vector registers are in use, and again the AVX
+    /// instruction after it.
+    #[serde(default)]
+    pub sse_transition_cycles: u16,
     /// Units that LLVM's model lacks, for corrections to use. A name given twice makes two of a kind.
     pub extra_ports: Vec<String>,
     /// How many ports there are of a kind, in place of LLVM's number or of `extra_ports`'. Each can do all that the kind can.
@@ -55,6 +62,15 @@ pub struct Pipeline {
     pub vector_load_latency: u16,
     /// Stores written to the cache in a cycle.
     pub commit_width: u16,
+    /// One cycle's stores lie in one aligned block of this many bytes; 0 if they may lie anywhere.
+    #[serde(default)]
+    pub commit_bytes: u16,
+    /// What a store to part of a 4-byte word loses if that word was just written, with another such block in between.
+    #[serde(default)]
+    pub partial_store_cycles: u16,
+    /// What a store across two pages loses.
+    #[serde(default)]
+    pub page_split_store_cycles: u16,
     /// From a store's data to the start of a load that takes it.
     pub forward_delay: u16,
     /// What a load into an integer register adds to that.
@@ -75,6 +91,9 @@ pub struct Pipeline {
     /// Whether a masked access counts as touching its whole vector when loads are checked against stores.
     #[serde(default)]
     pub masked_lanes_conflict: bool,
+    /// Whether a masked store is spared that, because microcode stores its active lanes one by one.
+    #[serde(default)]
+    pub masked_stores_by_lane: bool,
     /// What a masked access costs if its masked-off lanes reach the untouched page after a buffer.
     #[serde(default)]
     pub absent_page_cycles: u16,
@@ -177,6 +196,7 @@ impl Pipeline {
         for (name, bytes) in [("fetch_block", self.fetch_block), ("split_bytes", self.split_bytes)] {
             require(bytes.is_power_of_two(), &format!("{name} must be a power of two"))?;
         }
+        require(self.commit_bytes.count_ones() <= 1, "commit_bytes must be 0 or a power of two")?;
         require(self.schedulers.len() <= 8, "a core has at most 8 schedulers")?;
         require(self.schedulers.iter().all(|each| each.banks.len() <= 8), "a scheduler has at most 8 banks")?;
         require(self.branch_patterns <= 1 << 20, "branch_patterns must be at most 1048576")?;

@@ -155,14 +155,19 @@ impl Conventions {
         })
     }
 
-    /// The width of the widest vector register that an instruction names, or 0.
-    pub(crate) fn widest_vector(&self, scalable_bits: u16, inst: &Inst) -> u16 {
-        let bits = |register: Register| match self.kind(register.name) {
+    /// The width of a vector register, or 0 for any other.
+    pub(crate) fn vector_bits(&self, scalable_bits: u16, register: Register) -> u16 {
+        match self.kind(register.name) {
             Some(Kind::Vector(bits) | Kind::Packed(bits)) => bits,
             Some(Kind::Scalable) => scalable_bits,
             Some(Kind::Mask | Kind::Flags) | None => 0,
-        };
-        (0..inst.operands.len()).filter_map(|index| inst.register(index)).map(bits).max().unwrap_or(0)
+        }
+    }
+
+    /// The width of the widest vector register that an instruction names, or 0.
+    pub(crate) fn widest_vector(&self, scalable_bits: u16, inst: &Inst) -> u16 {
+        let registers = (0..inst.operands.len()).filter_map(|index| inst.register(index));
+        registers.map(|register| self.vector_bits(scalable_bits, register)).max().unwrap_or(0)
     }
 }
 

@@ -33,6 +33,8 @@ pub enum Stall {
     Window,
     StoreQueue,
     Scheduler,
+    /// Microcode saved or restored the upper halves of the vector registers.
+    SseTransition,
     /// Its masked-off lanes reach a page that is not present.
     AbsentPage,
 }

@@ -2,7 +2,7 @@
 
 use super::event::Event;
 use super::slots::{Slots, Split, UNWRITTEN};
-use crate::core::{Cost, Costs, PortSet, Use};
+use crate::core::{Cost, Costs, PortSet, UpperHalves, Use};
 use crate::isa::operands::{Conventions, Input, Output, RegisterFile, Registers, address_spelling};
 use crate::{Code, Error, InstId};
 use itertools::Itertools;
@@ -95,6 +95,17 @@ pub struct Route {
     pub ports: PortSet,
 }
 
+/// What an instruction does to the first 16 vector registers beyond their low 128 bits.
+#[derive(Clone, Copy, Debug)]
+pub enum UpperEffect {
+    Keeps,
+    /// A bit for each register.
+    Writes {
+        filled: u16,
+        zeroed: u16,
+    },
+}
+
 /// Besides the window, what an instruction holds from dispatch until it retires.
 #[derive(Clone, Copy, Debug)]
 pub enum Buffer {
@@ -116,7 +127,11 @@ pub struct Op {
     pub micro_ops: u16,
     pub begins_group: bool,
     pub ends_group: bool,
+    /// Nothing on a core where it makes no difference.
+    pub upper_halves: Option<UpperEffect>,
+    /// It includes `bypass`, which only an instruction of another domain waits for.
     pub latency: u16,
+    pub bypass: u16,
     pub load_latency: u16,
     pub loads: bool,
     pub stores: bool,
@@ -151,9 +166,15 @@ impl Op {
         for register in named.chain(registers.outputs.iter().map(|output| output.register)) {
             slots.of(conventions, decoder, register);
         }
+        // The whole delay is added to a float's latency, and another float may start that much sooner.
+        let bypass = if cost.float_domain { costs.pipeline.bypass_delay } else { 0 };
+        let domain = (costs.pipeline.bypass_delay > 0).then_some(kind_bit(cost.float_domain.into()));
         let (mut address_reads, mut reads) = (Reads::default(), Reads::default());
         for input in registers.inputs.iter().filter(|_| !cost.independent) {
-            let (advance, kinds) = advance(&cost, &registers, input);
+            let (advance, kinds) = match domain {
+                Some(own) if bypass > 0 => (bypass as i16, own),
+                _ => advance(&cost, &registers, input),
+            };
             for slot in slots.of(conventions, decoder, input.register) {
                 if input.address { &mut address_reads } else { &mut reads }.push(Read { slot, advance, kinds });
             }
@@ -171,6 +192,7 @@ impl Op {
         let mut buffers = Vec::from_iter(inst.opcode.may_load.then_some(Buffer::Load));
         for output in &registers.outputs {
             let (mut early, kind) = result(&cost, output);
+            let kind = domain.unwrap_or(kind);
             if passed.inputs.iter().any(|input| input.register == output.register) {
                 early = cost.latency;
             }
@@ -203,7 +225,9 @@ impl Op {
             micro_ops: cost.micro_ops,
             begins_group: cost.begins_group,
             ends_group: cost.ends_group,
-            latency: cost.latency,
+            upper_halves: upper_effect(costs, &cost, &registers),
+            latency: cost.latency.saturating_add(bypass),
+            bypass,
             load_latency: cost.load_latency,
             loads: inst.opcode.may_load,
             stores: inst.opcode.may_store,
@@ -247,6 +271,27 @@ fn routes(costs: &Costs, cost: &Cost) -> (Option<Route>, Option<Route>) {
             (None, Some(Route { banks: if both == 0 { own.banks } else { both }, ..own }))
         }
         apart => apart,
+    }
+}
+
+fn upper_effect(costs: &Costs, cost: &Cost, registers: &Registers) -> Option<UpperEffect> {
+    let is_zero_idiom = cost.schedule.is_some_and(|llvm| llvm.zero_idiom);
+    let (mut filled, mut zeroed) = (0, 0);
+    for &Output { register, .. } in &registers.outputs {
+        let bit = 1_u16.unbounded_shl(register.number.into());
+        match costs.conventions().vector_bits(0, register) {
+            0 => {}
+            bits if bits > 128 && !is_zero_idiom => filled |= bit,
+            _ => zeroed |= bit,
+        }
+    }
+    match cost.upper_halves {
+        _ if costs.pipeline.sse_transition_cycles == 0 => None,
+        Some(UpperHalves::Kept) => Some(UpperEffect::Keeps),
+        Some(UpperHalves::Cleared) => Some(UpperEffect::Writes { filled: 0, zeroed: u16::MAX }),
+        // The rows spare a zero idiom, so it has no word of its own.
+        None if !is_zero_idiom || zeroed == 0 => None,
+        Some(UpperHalves::Written) | None => Some(UpperEffect::Writes { filled, zeroed }),
     }
 }
 

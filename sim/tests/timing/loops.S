@@ -64,6 +64,31 @@ repeat update, 1, "vmovups %zmm0, (%rsi,%rcx)", "add $64, %rcx; and %rdx, %rcx"
 repeat counter_in_memory, 1, "incl (%rsi)"
 repeat root_and_stores, 1, "vsqrtsd %xmm1, %xmm1, %xmm0", "mov %rcx, (%rsi); mov %rcx, 8(%rsi); mov (%rsi,%rcx), %rax"
 repeat stream, 1, "vmovups (%rsi,%rcx), %zmm0", "add $64, %rcx; and %rdx, %rcx"
+repeat stores_together, 4, "mov %ecx, (%rsi)", "mov %ecx, 4(%rsi)"
+repeat stores_apart, 4, "mov %ecx, (%rsi)", "mov %ecx, 32(%rsi)"
+repeat bytes_together, 4, "mov %cl, (%rsi)", "mov %cl, 1(%rsi)"
+repeat byte_and_word_apart, 4, "mov %cl, (%rsi)", "mov %ecx, 32(%rsi)"
+repeat store_across_pages, 1, "mov %ecx, 4094(%rsi)"
+repeat float_sums, 4, "vaddps %xmm1, %xmm0, %xmm0"
+repeat float_and_integer_sums, 2, "vaddps %xmm1, %xmm0, %xmm0", "vpaddd %xmm1, %xmm0, %xmm0"
+repeat sse_after_avx, 1, "vpaddd %ymm1, %ymm1, %ymm2", "paddd %xmm1, %xmm0"
+repeat sse_after_narrowing, 1, "vpaddd %ymm1, %ymm1, %ymm2; vpaddd %xmm1, %xmm1, %xmm2", "paddd %xmm1, %xmm0"
+repeat sse_after_clearing, 1, "vpaddd %ymm1, %ymm1, %ymm2; vzeroupper", "paddd %xmm1, %xmm0"
+repeat insertions, 8, "vpinsrd $1, %ecx, %xmm1, %xmm0"
+repeat short_divisions, 2, "mov $7, %ecx; mov $100, %eax; cwtd", "idiv %cx"
+
+// Reads line after line, each load waiting for the last. Each of the two loads takes steps of 1 and 3 lines by turns.
+begin stream_by_turns
+  test $2, %dil
+  jz 2f
+  add (%rsi,%rcx), %rcx
+  jmp 3f
+2:
+  add (%rsi,%rcx), %rcx
+3:
+  add $64, %rcx
+  and %rdx, %rcx
+end
 
 // Visits the lines in an order that no prefetcher follows, each load waiting for the last.
 begin chase

@@ -134,6 +134,59 @@ fn masked_off_lanes_conflict_with_a_store_and_are_slow_in_an_absent_page() {
 }
 
 #[test]
+fn a_masked_store_in_microcode_conflicts_by_its_active_lanes() {
+    let by_lane = core(&["masked_stores_by_lane = true"]);
+    assert!(run(&by_lane, "masked_neighbours", 0).unwrap() < 2.0);
+    check(&by_lane, "masked_round_trip", 23.0);
+}
+
+#[test]
+fn stores_are_written_a_block_at_a_time_and_slowly_to_part_of_a_busy_word() {
+    check(&core(&[IDEAL]), "stores_apart", 4.0);
+    let zen = core(&[IDEAL, "commit_bytes = 32", "partial_store_cycles = 3", "page_split_store_cycles = 25"]);
+    check(&zen, "stores_together", 4.0);
+    check(&zen, "stores_apart", 8.0);
+    check(&zen, "bytes_together", 4.0);
+    check(&zen, "byte_and_word_apart", 20.0);
+    assert!(run(&zen, "store_across_pages", 0).unwrap() > 25.0);
+}
+
+#[test]
+fn a_value_loses_time_between_the_float_and_the_integer_units() {
+    let floats = "[[corrections]]\nsource = ''\nrows = [{ opcodes = 'VADDPS.*', float_domain = true }]";
+    let zen = core(&["bypass_delay = 2", floats]);
+    check(&zen, "float_sums", 12.0);
+    check(&zen, "float_and_integer_sums", 12.0);
+    check(&core(&[floats]), "float_and_integer_sums", 8.0);
+}
+
+#[test]
+fn sse_is_slow_while_an_upper_half_is_in_use() {
+    let zen = core(&[]);
+    check(&zen, "sse_after_avx", 342.0);
+    for quick in ["sse_after_narrowing", "sse_after_clearing"] {
+        assert!(run(&zen, quick, 0).unwrap() < 2.0, "{quick}");
+    }
+}
+
+#[test]
+fn only_the_first_micro_op_keeps_to_the_bank_that_it_was_dealt() {
+    let rows = "[[corrections]]\nsource = ''\nrows = [{ opcodes = 'VPINSR.*', ports = 'FP2 + FP1|FP2' }]";
+    check(&core(&[rows]), "insertions", 8.0);
+}
+
+#[test]
+fn a_16_bit_division_waits_for_the_one_before() {
+    let rows = "[[corrections]]\nsource = ''\nrows = [{ opcodes = 'IDIV16r', latency = 10, ports = 'ALU0' }]";
+    check(&core(&[IDEAL, rows]), "short_divisions", 22.0);
+}
+
+#[test]
+fn the_next_line_is_fetched_ahead_whichever_instruction_asks_for_it() {
+    assert!(run(&core(&[IDEAL, SMALL_CACHES]), "stream_by_turns", 64 * 1024 - 1).unwrap() < 20.0);
+}
+
+#[test]
 fn paired_fetch_reads_two_blocks_or_follows_two_jumps_but_loops_once_a_cycle() {
     let paired = core(&[IDEAL, "paired_fetch = true", "taken_branch_cycles = 0"]);
     check(&paired, "straddling", 1.0);

@@ -12,7 +12,7 @@ mod system;
 mod vector;
 
 use super::description::{Description, ThreadStorage};
-use super::operands::{Conventions, Kind, Registers};
+use super::operands::{Conventions, Input, Kind, Registers};
 use crate::lanes::Vector;
 use crate::lanes::float::Rules;
 use crate::machine::engine::Engine;
@@ -53,6 +53,12 @@ pub static DESCRIPTION: Description = Description {
             // LLVM has it write all sixteen registers, but it leaves their values alone.
             if inst.name() == "VZEROUPPER" {
                 *registers = Registers::default();
+            }
+            // It keeps the rest of RDX, so it waits for the division that last wrote there.
+            if inst.name() == "CWD" {
+                let merged = registers.outputs.iter().map(|output| output.register);
+                let merged = merged.map(|register| Input { register, position: u32::MAX, address: false, tied: true });
+                registers.inputs.extend(merged);
             }
         },
         is_conditional: |_| false,

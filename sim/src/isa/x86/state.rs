@@ -8,6 +8,7 @@ use crate::lanes::{Vector, Width};
 use crate::machine::guest::Cpu;
 use unicorn_engine::RegisterX86 as Reg;
 
+/// Every exception masked, rounding to nearest.
 pub const INITIAL_MXCSR: u32 = 0x1f80;
 
 /// The vector registers are followed by a slot for each operand that comes from elsewhere.

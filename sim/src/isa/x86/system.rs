@@ -7,8 +7,6 @@ use crate::Error;
 use crate::machine::guest::Action;
 use unicorn_engine::RegisterX86 as Reg;
 
-/// Every exception masked, rounding to nearest.
-
 pub fn action(form: &Form, features: &mut Features) -> Option<Action<X86>> {
     let is_amd = features.is_amd;
     let mut has = |feature| features.has(form.decoded.decoder, feature);

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 pub const LINE: u64 = 64;
 const WAYS: usize = 8;
+const STREAMS: usize = 4;
 
 /// A set's lines, most recently used first, as twice the line's number plus 1 if it is dirty.
 /// Line 0 is never mapped, so 0 is an empty way.
@@ -62,6 +63,8 @@ pub struct Caches {
     misses: Queue,
     /// For the instruction at each address, the line of its last miss and the step that led there.
     strides: FxHashMap<u64, (u32, i32)>,
+    /// The lines of the last few misses, newest first. The line after one of them is fetched ahead, whoever asks for it.
+    recent: [u32; STREAMS],
     /// The loads since the last miss, and for how long each held up the second level.
     loads: u32,
     load_blocks_fills: f64,
@@ -85,6 +88,7 @@ impl Caches {
             levels: levels.collect(),
             misses: Queue::new(pipeline.miss_buffers),
             strides: FxHashMap::default(),
+            recent: [0; _],
             loads: 0,
             load_blocks_fills: pipeline.load_blocks_fills,
         }
@@ -109,7 +113,9 @@ impl Caches {
     fn miss(&mut self, site: u64, line: u32, mut evicted: Option<u32>, cycle: Option<u64>) -> u64 {
         let (last, stride) = self.strides.entry(site).or_default();
         let step = line.wrapping_sub(std::mem::replace(last, line)) as i32;
-        let prefetched = std::mem::replace(stride, step) == step || step.unsigned_abs() <= 2;
+        let keeps_stride = std::mem::replace(stride, step) == step || step.unsigned_abs() <= 2;
+        let prefetched = keeps_stride || self.recent.contains(&line.wrapping_sub(1));
+        self.recent = std::array::from_fn(|age| if age == 0 { line } else { self.recent[age - 1] });
         self.levels[1].free_at += f64::from(std::mem::take(&mut self.loads)) * self.load_blocks_fills;
         let mut arrival = 0;
         for depth in 1..self.levels.len() {

@@ -1,7 +1,8 @@
 //! Loads and stores: forwarding, split accesses, and writing stores to the cache.
 
 use super::caches::{Caches, LINE};
-use super::queues::{Queue, Stage};
+use super::commit::Commit;
+use super::queues::Queue;
 use crate::Access;
 use crate::core::Pipeline;
 use crate::timing::event::Delay;
@@ -42,7 +43,7 @@ pub struct Memory {
     stores: [Store; STORES],
     buckets: [Bucket; BUCKETS],
     count: usize,
-    commit: Stage,
+    commit: Commit,
     pub store_queue: Queue,
     /// When the load or store is masked, and when neither is.
     failure_delay: u64,
@@ -50,7 +51,8 @@ pub struct Memory {
     split_failure_delay: u64,
     forward_masked: bool,
     forward_to_masked: bool,
-    masked_lanes_conflict: bool,
+    /// Whether masked-off lanes count, for a load and for a store.
+    masked_lanes_conflict: [bool; 2],
     split_bytes: u64,
     split_delay: u64,
 }
@@ -87,14 +89,15 @@ impl Memory {
             stores: [Store::default(); _],
             buckets: [Bucket::default(); _],
             count: 0,
-            commit: Stage::new(pipeline.commit_width),
+            commit: Commit::new(pipeline),
             store_queue: Queue::new(pipeline.store_queue),
             failure_delay: u64::from(pipeline.forward_failure_delay) + u64::from(pipeline.masked_failure_delay),
             plain_failure_delay: pipeline.forward_failure_delay.into(),
             split_failure_delay: pipeline.split_failure_delay.into(),
             forward_masked: pipeline.forward_masked,
             forward_to_masked: pipeline.forward_masked || pipeline.forward_to_masked,
-            masked_lanes_conflict: pipeline.masked_lanes_conflict,
+            masked_lanes_conflict: [true, !pipeline.masked_stores_by_lane]
+                .map(|own| own && pipeline.masked_lanes_conflict),
             split_bytes: pipeline.split_bytes.into(),
             split_delay: pipeline.split_delay.into(),
         }
@@ -109,7 +112,8 @@ impl Memory {
     /// The bytes by which an access is checked against others.
     #[inline(always)]
     fn checked(&self, access: &Access) -> Access {
-        let active = if self.masked_lanes_conflict { u64::MAX >> (64 - access.size) } else { access.active };
+        let is_whole = self.masked_lanes_conflict[usize::from(access.store)];
+        let active = if is_whole { u64::MAX >> (64 - access.size) } else { access.active };
         Access { active, ..*access }
     }
 
@@ -213,7 +217,7 @@ impl Memory {
                     earliest = earliest.max(self.caches.access(op.address, line, true, Some(issued)));
                 },
             );
-            committed = self.commit.pass(earliest, 1 + u16::from(self.splits(access)));
+            committed = self.commit.write(access, self.splits(access), earliest);
             let (forwards, checked) = (self.forward_masked || !access.masked, self.checked(access));
             for_each_piece(
                 &checked,

@@ -3,12 +3,14 @@
 mod absent_pages;
 mod banks;
 mod caches;
+mod commit;
 mod front_end;
 mod memory;
 mod ports;
 mod predictor;
 mod queues;
 mod scheduler;
+mod upper_halves;
 
 pub use absent_pages::AbsentPages;
 
@@ -23,6 +25,7 @@ use memory::Memory;
 use ports::Ports;
 use queues::{Queue, Stage};
 use scheduler::{Admission, Scheduler};
+use upper_halves::UpperState;
 
 /// The last value written to a register.
 #[derive(Clone, Copy, Default)]
@@ -43,6 +46,8 @@ pub struct State {
     memory: Memory,
     banks: Option<Banks>,
     pub absent_pages: AbsentPages,
+    upper_halves: UpperState,
+    sse_transition_cycles: u64,
     values: [Value; 256],
     /// How many instructions have been timed.
     sequence: u64,
@@ -73,6 +78,8 @@ impl State {
             memory: Memory::new(pipeline),
             banks: Banks::new(pipeline),
             absent_pages: AbsentPages::default(),
+            upper_halves: UpperState::default(),
+            sse_transition_cycles: pipeline.sse_transition_cycles.into(),
             values: [Value::default(); _],
             sequence: 0,
         }
@@ -154,6 +161,9 @@ impl State {
         wait(self.dispatch.cycle() + self.absent_pages.stall(accesses), Stall::AbsentPage);
         if IN_ORDER {
             return latest;
+        }
+        if op.upper_halves.is_some_and(|effect| self.upper_halves.needs_microcode(effect)) {
+            wait(self.retire.cycle() + self.sse_transition_cycles, Stall::SseTransition);
         }
         wait(self.window.free_at(), Stall::Window);
         for &buffer in &op.buffers {

@@ -37,13 +37,15 @@ impl Ports {
     }
 
     /// Books the earliest free cycles from `ready` on, and says when the work in effect starts.
-    /// A use keeps to the `reachable` ports if it has any among them, unless it is a run of microcode.
+    /// The first use that has any of the `reachable` ports keeps to them, unless it is a run of microcode. Further uses
+    /// are other micro-ops, which were dealt ports of their own.
     #[inline(always)]
-    pub fn book(&mut self, uses: &[Use], reachable: PortSet, ready: u64) -> u64 {
+    pub fn book(&mut self, uses: &[Use], mut reachable: PortSet, ready: u64) -> u64 {
         let mut start = ready;
         for used in uses {
             let ports =
                 if used.ports & reachable == 0 || used.cycles > 2 { used.ports } else { used.ports & reachable };
+            reachable = if used.ports & reachable == 0 { reachable } else { PortSet::MAX };
             let (mut cycle, mut later) = (ready, 0);
             loop {
                 cycle = self.book_one(ports, cycle);

@@ -45,6 +45,12 @@ impl Stage {
         first
     }
 
+    /// Moves on by whole cycles, with the current one as full as it is.
+    #[inline(always)]
+    pub fn delay(&mut self, cycles: u64) {
+        self.position += cycles * CYCLE;
+    }
+
     /// Lets nothing more into a cycle that has been started.
     #[inline(always)]
     pub fn close(&mut self) {

@@ -12,6 +12,7 @@ pub enum Cause {
     CacheMisses,
     StoreQueue,
     AbsentPages,
+    SseTransitions,
 }
 
 impl Cause {
@@ -28,6 +29,7 @@ impl Cause {
             Self::CacheMisses => "cache misses",
             Self::StoreQueue => "a full store queue",
             Self::AbsentPages => "masked-off lanes in an absent page",
+            Self::SseTransitions => "switching between SSE and AVX",
         }
     }
 }

@@ -68,7 +68,7 @@ impl Profiler {
         let instructions = ran.map(|((mut spent, op), id)| {
             let op = op.as_ref().expect("it has run");
             spent.cycles.values_mut().for_each(|own| *own *= cycles / on_path);
-            let latency = u32::from(op.load_latency) + u32::from(op.latency);
+            let latency = u32::from(op.load_latency) + u32::from(op.latency - op.bypass);
             let ports = timer.costs.units.print(op.uses.iter().chain(&op.address_uses));
             (InstId(id), Spent { latency, micro_ops: op.micro_ops, ports, ..spent })
         });

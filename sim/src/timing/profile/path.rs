@@ -126,6 +126,7 @@ impl<'a> Graph<'a> {
             Stall::Fetch => (Cause::Fetch, (index, Stage::Fetched)),
             Stall::StoreQueue => (Cause::StoreQueue, previous),
             Stall::AbsentPage => (Cause::AbsentPages, previous),
+            Stall::SseTransition => (Cause::SseTransitions, (previous.0, Stage::Retired)),
             Stall::Scheduler => self.scheduler_room(index, dispatched).unwrap_or((Cause::Ports, previous)),
             Stall::Window => {
                 let retired = self.events[..index].partition_point(|earlier| earlier.retired < dispatched);
