@@ -8,13 +8,13 @@ pub trait Timed {
     /// Its cycles, and half the width of their 95% confidence interval. The cycles of a wrong plan are infinite.
     fn cost(&self) -> (f64, f64);
 
-    /// Whether it is slower than LLVM's own plan on some core of a baseline, whatever its mean.
-    fn loses_on_some_core(&self) -> bool {
+    /// Whether it is slower than LLVM's own plan on some core of a baseline, or on other data, whatever its cost.
+    fn loses_elsewhere(&self) -> bool {
         false
     }
 
     fn may_be_chosen(&self) -> bool {
-        self.cost().0.is_finite() && !self.loses_on_some_core()
+        self.cost().0.is_finite() && !self.loses_elsewhere()
     }
 }
 

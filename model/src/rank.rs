@@ -55,7 +55,7 @@ impl Timed for Measurement {
         (cycles(self), self.interval)
     }
 
-    fn loses_on_some_core(&self) -> bool {
+    fn loses_elsewhere(&self) -> bool {
         !self.loses_on.is_empty()
     }
 }
@@ -169,7 +169,7 @@ mod tests {
     }
 
     #[test]
-    fn the_best_mean_is_not_chosen_if_it_loses_on_some_core() {
+    fn the_best_mean_is_not_chosen_if_it_loses_elsewhere() {
         let mut report = check(&[("7", "llvm", 100.0, 0.0), ("7", "folded", 50.0, 0.0), ("7", "plain", 80.0, 0.0)]);
         report.results[1].loses_on = vec!["skylake".into()];
         rank(&mut report);

@@ -4,6 +4,9 @@ use crate::advice::Advice;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+/// In [`Measurement::loses_on`], it stands for calls that each have new data.
+pub const CHANGING_DATA: &str = "changing data";
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Report {
     pub core: CoreSummary,
@@ -114,7 +117,8 @@ pub struct Measurement {
     /// For a baseline, its cost on each core.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub cores: Vec<CoreCost>,
-    /// For a baseline, the cores on which it is slower than `llvm` by more than a tie. With any, it is never chosen.
+    /// Where it is slower than `llvm` by more than a tie: on cores of a baseline, or on `changing data`, which is new in
+    /// each call. With any, it is never chosen.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub loses_on: Vec<String>,
     /// Present if the plan is advised for this trip in place of LLVM's own.

@@ -41,12 +41,14 @@ pub fn costs_in(report: &Report) -> Answer {
     let Some((asked, checks)) = rankings.split_first() else { return Answer::failed("nothing was measured") };
     // A plan that was made for the asked trip alone has no cost at the others.
     let loses = |plan: &str, check: &&rank::Ranking| {
-        check.plan(rank::LLVM).is_some_and(|llvm| !check.plan(plan).is_some_and(|own| keeps_up(own, llvm, tie_margin)))
+        check.plan(rank::LLVM).is_some_and(|llvm| {
+            !check.plan(plan).is_some_and(|own| own.loses_on.is_empty() && keeps_up(own, llvm, tie_margin))
+        })
     };
     let plans = asked.results.iter().filter_map(|result| {
-        let on_a_core = result.loses_on.first().map(|core| format!("on {core}"));
+        let elsewhere = result.loses_on.first().map(|setting| format!("on {setting}"));
         let at_a_count = checks.iter().find(|check| loses(&result.plan, check));
-        let loses_at = on_a_core.or(at_a_count.map(|check| format!("at trip {}", check.trip)));
+        let loses_at = elsewhere.or(at_a_count.map(|check| format!("at trip {}", check.trip)));
         Some(PlanCost { plan: result.plan.parse().ok()?, cycles: result.cycles?, interval: result.interval, loses_at })
     });
     let llvm_is_wrong = asked.results.iter().any(|result| result.plan == rank::LLVM && !result.verified);

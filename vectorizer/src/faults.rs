@@ -30,6 +30,7 @@ pub fn avoid(function: Function) -> bool {
     if function.string_attribute(PLANNED).is_some() {
         function.remove_string_attribute(PLANNED);
         hide_store_masks(function);
+        drop_sse4a(function);
     }
     mask_off_gaps(function)
 }
@@ -92,6 +93,21 @@ fn mask_off_gaps(function: Function) -> bool {
 pub fn narrows_under_a_mask(function: Function) -> bool {
     let narrows = |each: Value| each.calls("llvm.masked.store") && each.operand(0).is(Opcode::LLVMTrunc);
     function.has_feature("+avx512f") && function.instructions().any(narrows)
+}
+
+/// The back end makes `insertq` and `extrq` of some shuffles of bytes and halfwords. They have no VEX form, so on AMD's
+/// cores each stalls for about 100 cycles if any code before it has left the upper half of a register in use.
+fn drop_sse4a(function: Function) {
+    let is_narrow = |each: Value| each.ty().is_vector() && matches!(each.ty().element().integer_bits(), Some(8 | 16));
+    let needs_it = function.has_feature("+fma4") || function.instructions().any(|each| each.calls("llvm.x86.sse4a"));
+    if let Some(features) = function.string_attribute("target-features")
+        && function.has_feature("+avx")
+        && function.has_feature("+sse4a")
+        && !needs_it
+        && function.instructions().any(is_narrow)
+    {
+        function.set_string_attribute("target-features", &features.replace("+sse4a", "-sse4a"));
+    }
 }
 
 /// With AVX-512, the back end folds a truncation into a masked store. If the mask then turns out to be a constant with

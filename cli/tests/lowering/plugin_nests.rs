@@ -96,12 +96,16 @@ fn a_plan_that_branches_on_the_data_is_no_choice_where_llvms_does_not() {
     else to[i] = (unsigned long)(from[i] + 3) * by[i] >> (by[i + 48] & 31);
 }";
     let server = sandbox.serve(&[]);
-    let names = |best_only| {
+    let report = |best_only| {
         let body = serde_json::json!({"source": source, "core": "znver3", "trips": ["48"], "best_only": best_only});
-        let report: model::Report = serde_json::from_value(server.post("/api/v1/compare", body).expect(200)).unwrap();
-        report.results.into_iter().map(|result| result.plan).collect::<Vec<_>>()
+        serde_json::from_value::<model::Report>(server.post("/api/v1/compare", body).expect(200)).unwrap()
     };
-    let (all, best) = (names(false), names(true));
-    assert!(all.contains(&"slp".into()) && !best.contains(&"slp".into()), "{best:?}");
-    assert!(best.contains(&"llvm".into()) && best.len() <= 9 && all.len() > 9, "{best:?}");
+    let (all, best) = (report(false), report(true));
+    let [slp, llvm] = ["slp", "llvm"].map(|plan| all.results.iter().find(|result| result.plan == plan).unwrap());
+    assert!(slp.cycles < llvm.cycles, "{slp:?} {llvm:?}");
+    assert_eq!(slp.loses_on, ["changing data"]);
+    for report in [&all, &best] {
+        assert!(!["scalar", "slp"].contains(&report.choices[0].best.as_str()), "{:?}", report.choices);
+    }
+    assert!(best.results.len() <= 9 && all.results.len() > 9, "{:?}", best.results);
 }

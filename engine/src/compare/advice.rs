@@ -1,14 +1,14 @@
 //! Finds out what someone should know before they take a plan in place of LLVM's own.
 
 use super::linked_loop::{LinkedLoop, NamedVersion};
-use crate::guest::{MemoryPermit, Spares};
+use super::timing::Timings;
 use crate::rank::{self, LLVM, Ranking};
-use crate::report::Measurement;
-use crate::time::{self, Bench, Cost, Workload};
-use crate::{Error, Trip, cores};
+use crate::report::{CHANGING_DATA, Measurement};
+use crate::time::{self, Workload};
+use crate::{Trip, cores};
 use itertools::Itertools;
 use model::advice::{Advice, Loss};
-use model::choose::{Timed, is_tie, within_margin};
+use model::choose::{Timed, is_tie, keeps_up, within_margin};
 use rayon::prelude::*;
 use std::collections::HashMap;
 use vectorizer::Pragma;
@@ -32,6 +32,28 @@ pub fn note_losing_cores(linked: &LinkedLoop, results: &mut [Measurement]) {
         });
         result.loses_on = losing.map(|(core, ..)| core.name.clone()).collect();
     }
+}
+
+/// Notes which of the plans that keep up with LLVM's own do so only while each call has the same data.
+pub fn note_losses_on_changing_data(linked: &LinkedLoop, workloads: &[Workload], results: &mut [Measurement]) {
+    let (timings, margin) = (Timings::of(linked), cores::set_summary(&linked.compiled.cores).tie_margin);
+    let of_llvm = results.iter().filter(|result| result.plan == LLVM);
+    let of_llvm: HashMap<_, _> = of_llvm.filter_map(|llvm| Some((llvm.trip.clone(), llvm.cycles?))).collect();
+    results.par_iter_mut().filter(|result| result.plan != LLVM).for_each(|result| {
+        let is_rival =
+            result.cycles.zip(of_llvm.get(&result.trip)).is_some_and(|(own, &llvm)| keeps_up(own, llvm, margin));
+        let workload = workloads.iter().find(|workload| workload.trip.as_str() == result.trip);
+        if let (true, Some(workload), Some(instructions)) = (is_rival, workload, result.instructions)
+            && timings.loses_on_changing_data(
+                version(linked, &result.plan),
+                version(linked, LLVM),
+                workload,
+                instructions,
+            )
+        {
+            result.loses_on.push(CHANGING_DATA.into());
+        }
+    });
 }
 
 /// Gives advice to the winner of each trip, and, if no pragma gives that plan, to the best plan that one does give.
@@ -102,10 +124,12 @@ fn at_other_counts<'a>(linked: &LinkedLoop, plans: &[&'a str], margin: f64) -> H
     for counts in ROUNDS {
         let trips: Vec<Trip> = counts.iter().flat_map(|count| count.to_string().parse()).collect();
         let workloads = time::workloads(&linked.baseline, &trips).into_iter().flatten().flatten().collect_vec();
-        let (benches, names) = (Spares::default(), [&[LLVM], plans].concat());
+        let (timings, names) = (Timings::of(linked), [&[LLVM], plans].concat());
         let costs_of = |plan: &&str| {
-            let _permit = MemoryPermit::wait_for(workloads.iter().map(Workload::bytes).max().unwrap_or(0));
-            workloads.iter().map(|workload| cost(linked, plan, workload, &benches).ok()).collect_vec()
+            workloads
+                .iter()
+                .map(|workload| timings.cost(version(linked, plan), workload, time::measure).ok())
+                .collect_vec()
         };
         let costs: Vec<_> = names.par_iter().with_max_len(1).map(costs_of).collect();
         for (&plan, own) in plans.iter().zip(&costs[1..]) {
@@ -123,16 +147,4 @@ fn at_other_counts<'a>(linked: &LinkedLoop, plans: &[&'a str], margin: f64) -> H
         }
     }
     checked
-}
-
-fn cost<'w>(
-    linked: &'w LinkedLoop,
-    plan: &str,
-    workload: &'w Workload,
-    benches: &Spares<Bench<'w>>,
-) -> Result<Cost, Error> {
-    let mut bench = Bench::reusing(benches, linked.harness(), &version(linked, plan).version.clone()?, workload)?;
-    let cost = time::measure(&linked.compiled.cores.cores, &workload.trip, &mut bench)?;
-    bench.put_back(benches);
-    Ok(cost)
 }

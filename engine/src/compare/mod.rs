@@ -10,6 +10,7 @@ mod listing;
 mod reordering;
 mod results;
 mod shortlist;
+mod timing;
 
 pub use compiled::CompiledRequest;
 pub use each_loop::each_loop;

@@ -147,6 +147,7 @@ pub fn measure(linked: &LinkedLoop) -> Result<MeasuredLoop, Error> {
     let (workloads, skipped) = linked.workloads()?;
     let mut results = results(linked, &workloads)?;
     advice::note_losing_cores(linked, &mut results);
+    advice::note_losses_on_changing_data(linked, &workloads, &mut results);
     if !linked.compiled.request.best_only {
         advice::advise(linked, &mut results);
         reordering::note_gain(linked, &mut results);

@@ -121,7 +121,6 @@ fn steady_state(core: &Core, image: &Image, region: Range<u64>, function: &str) 
     (0..iterations).try_for_each(|_| profiler.observe(&mut timer, &code, trace, 1.0 / iterations as f64))?;
     let cycles = ((timer.cycles() - warm) / iterations as f64 * 100.0).round() / 100.0;
     let cost = Cost {
-        decisions: 0.0,
         cycles,
         interval: 0.0,
         instructions: steps.len() as f64,

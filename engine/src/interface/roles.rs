@@ -129,9 +129,9 @@ impl<'m> Slicer<'_, 'm> {
             Some(LLVMICmp | LLVMSwitch) => {
                 let constants: Vec<_> = instruction.operands().skip(1).filter_map(Value::integer).collect();
                 self.mark(instruction.operand(0), |roles| roles.compared.extend(&constants));
-                self.mark(instruction.operand(0), |roles| roles.is_tested = true);
+                instruction.operands().for_each(|side| self.mark(side, |roles| roles.is_tested = true));
             }
-            Some(LLVMFCmp) => self.mark(instruction.operand(0), |roles| roles.is_tested = true),
+            Some(LLVMFCmp) => instruction.operands().for_each(|side| self.mark(side, |roles| roles.is_tested = true)),
             _ => self.library_call(instruction),
         }
     }

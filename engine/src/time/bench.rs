@@ -79,6 +79,13 @@ impl<'a> Bench<'a> {
         self.machine.call(self.harness.linked.entry(&self.driver), &[counts.len() as u64], budget, observer).map(drop)
     }
 
+    /// Gives the next call other data in its arrays.
+    pub fn redraw(&mut self, seed: u64) -> Result<(), Error> {
+        // Of rotated buffers, the first copy is the one that is drawn again.
+        self.calls = 0;
+        Ok(write(&mut self.machine, &self.workload.redrawn(self.harness, seed))?)
+    }
+
     pub fn workload(&self) -> &'a Workload {
         self.workload
     }

@@ -89,7 +89,19 @@ fn workload(baseline: &Baseline, tracer: &mut Tracer, trip: &Trip) -> Result<Wor
     }
     let budget = plan_budget(longest.instructions);
     let touched_bytes = longest.touched_bytes;
-    Ok(Workload { trip: trip.clone(), touched_bytes, contents, slots, budget, bases, pitches, copies, source })
+    Ok(Workload {
+        trip: trip.clone(),
+        touched_bytes,
+        contents,
+        trial,
+        extents,
+        slots,
+        budget,
+        bases,
+        pitches,
+        copies,
+        source,
+    })
 }
 
 /// The scalar run at a count, once the probe has seen that it stays within its arrays and reaches the loop.

@@ -2,7 +2,7 @@
 
 use super::bench::Bench;
 use crate::Error;
-use llvm::mc::{Flow, Inst};
+use llvm::mc::Flow;
 use sim::timing::{Profiler, Timer};
 use sim::{Code, Observer, Trace};
 
@@ -22,8 +22,6 @@ pub enum Role {
 pub struct Call {
     pub cycles: f64,
     pub instructions: u64,
-    /// The conditional branches that lead forward, if they are counted. Those that close loops do not.
-    pub decisions: u64,
 }
 
 pub struct CallTimer {
@@ -31,7 +29,6 @@ pub struct CallTimer {
     /// If present, it sees the calls that count.
     pub profiler: Option<Profiler>,
     pub masked: bool,
-    pub counts_decisions: bool,
     /// Where the driver's call returns to. The first call that it makes is the one in its loop.
     return_address: Option<u64>,
     roles: Vec<Role>,
@@ -42,7 +39,7 @@ pub struct CallTimer {
 impl CallTimer {
     pub fn new(timer: Timer, profiler: Option<Profiler>) -> Self {
         let (roles, calls, current) = Default::default();
-        Self { timer, profiler, masked: false, counts_decisions: false, return_address: None, roles, calls, current }
+        Self { timer, profiler, masked: false, return_address: None, roles, calls, current }
     }
 
     /// Takes a stretch of one call.
@@ -55,11 +52,6 @@ impl CallTimer {
         }?;
         self.current.cycles += self.timer.cycles() - before;
         self.current.instructions += trace.steps.len() as u64;
-        if self.counts_decisions {
-            let is_decision = |inst: &Inst| matches!(inst.flow, Flow::Jump { target, conditional: true } if target > Some(inst.address));
-            self.current.decisions +=
-                trace.steps.iter().filter(|step| is_decision(code.inst(step.inst))).count() as u64;
-        }
         Ok(())
     }
 }

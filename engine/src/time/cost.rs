@@ -29,8 +29,6 @@ pub struct Cost {
     /// Half the width of the 95% confidence interval.
     pub interval: f64,
     pub instructions: f64,
-    /// The conditional branches that lead forward. Only [`measure_roughly`] counts them.
-    pub decisions: f64,
     /// Whether one cold call stands for the steady state.
     pub sampled: bool,
     /// Whether any masked access ran.
@@ -46,9 +44,22 @@ pub fn measure(cores: &[Core], trip: &Trip, bench: &mut Bench) -> Result<Cost, E
 
 /// The same on fewer calls, so that a random workload's cost is less certain.
 pub fn measure_roughly(cores: &[Core], trip: &Trip, bench: &mut Bench) -> Result<Cost, Error> {
-    let mut timers = timers(cores, bench);
-    timers.0[0].counts_decisions = true;
-    time(cores, &mut timers, trip, bench, RANDOM_INSTRUCTIONS / 16)
+    time(cores, &mut timers(cores, bench), trip, bench, RANDOM_INSTRUCTIONS / 16)
+}
+
+/// The cost where each call has new data, on which the predictor cannot learn the branches. It includes starting the
+/// driver for each call, so it compares only with another such cost.
+pub fn measure_on_changing_data(cores: &[Core], trip: &Trip, bench: &mut Bench, calls: usize) -> Result<Cost, Error> {
+    let (mut timers, sample) = (timers(cores, bench), Sample::draw(trip, calls, 0));
+    let mut timed = vec![Vec::new(); cores.len()];
+    let warm_up = Sample::draw(trip, calls, 1).counts.into_iter().map(|count| (count, Role::Train));
+    let counted = sample.counts.iter().copied().zip(sample.weights().map(Role::Count));
+    for (seed, call) in (1..).zip(warm_up.chain(counted)) {
+        bench.redraw(seed)?;
+        let on_cores = timers.time(bench, std::iter::once(call))?;
+        timed.iter_mut().zip(on_cores).for_each(|(all, own)| all.extend(own));
+    }
+    Ok(cost_of(&timers, &timed, |values| sample.estimate(values)))
 }
 
 fn timers(cores: &[Core], bench: &Bench) -> CallTimers {
@@ -115,12 +126,11 @@ fn cost_of(timers: &CallTimers, calls: &[Vec<Call>], estimate: impl Fn(&[f64]) -
     let on_core = |calls: &Vec<Call>| estimate(&calls.iter().map(|call| call.cycles).collect_vec());
     let on_cores = calls.iter().map(on_core).map(|(cycles, interval)| (round(cycles), round(interval))).collect_vec();
     let (instructions, _) = estimate(&calls[0].iter().map(|call| call.instructions as f64).collect_vec());
-    let (decisions, _) = estimate(&calls[0].iter().map(|call| call.decisions as f64).collect_vec());
     let cycles = mean(&on_cores.iter().map(|(cycles, _)| cycles.ln()).collect_vec()).exp();
     // Every core sees the same calls, so their errors do not average out.
     let error = mean(&on_cores.iter().map(|(cycles, interval)| interval / cycles).collect_vec());
     let (cycles, interval) = if let [only] = on_cores[..] { only } else { (round(cycles), round(cycles * error)) };
-    Cost { cycles, interval, instructions, decisions, sampled: false, masked: timers.0[0].masked, on_cores }
+    Cost { cycles, interval, instructions, sampled: false, masked: timers.0[0].masked, on_cores }
 }
 
 /// Drops the noise of floating point, so that a third of a cycle taken three times is one.

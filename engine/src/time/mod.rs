@@ -11,6 +11,6 @@ mod workload;
 
 pub use bench::{Bench, Snapshot};
 pub use buffers::workloads;
-pub use cost::{Cost, measure, measure_roughly, profile};
+pub use cost::{Cost, measure, measure_on_changing_data, measure_roughly, profile};
 pub use repeats::check_repeats;
 pub use workload::Workload;

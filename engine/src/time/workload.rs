@@ -1,10 +1,10 @@
 //! The buffers and the per-call values with which one trip is timed.
 
 use crate::Trip;
-use crate::call::Harness;
+use crate::call::{Harness, Trial};
 use crate::callee::driver::{Purpose, Slot};
 use crate::guest::Contents;
-use crate::values::{FieldId, Filler};
+use crate::values::{Extent, FieldId, Filler};
 use itertools::Itertools;
 use std::collections::BTreeMap;
 
@@ -13,6 +13,9 @@ pub struct Workload {
     /// The memory that the longest call touches, at least.
     pub touched_bytes: u64,
     pub(super) contents: Contents,
+    /// The longest call, and how far it reaches in each object.
+    pub(super) trial: Trial,
+    pub(super) extents: Vec<Extent>,
     pub(super) slots: Vec<Slot>,
     /// The most instructions that a call may take.
     pub(super) budget: u64,
@@ -42,6 +45,18 @@ impl Workload {
     /// The size of the buffers.
     pub fn bytes(&self) -> u64 {
         self.contents.iter().map(|stretch| stretch.length as u64).sum()
+    }
+
+    /// Other data of the same kind for the arrays that are read. Those that place the exit of a search keep theirs.
+    pub(super) fn redrawn(&self, harness: &Harness, seed: u64) -> Contents {
+        let is_free = |at: usize| {
+            let fields = &harness.arguments.objects[at].fields;
+            harness.is_plain_array(at)
+                && fields.iter().any(|field| field.read)
+                && fields.iter().all(|field| field.roles.exits.is_empty())
+        };
+        let extents = self.extents.iter().enumerate().map(|(at, own)| if is_free(at) { own.clone() } else { 0..0 });
+        harness.filler(Trial { seed, ..self.trial }, &self.bases).contents(&extents.collect_vec())
     }
 
     /// The value of each slot in a call, by the call's trip count and its number.

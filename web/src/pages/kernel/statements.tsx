@@ -77,7 +77,7 @@ export function Advice({ loop, choice: { trip, best, tied } }: AtTrip): JSX.Elem
     );
     return isFastest
       ? `LLVM’s pick is the fastest plan or ties with it, at ${cycles} cycles.`
-      : `LLVM’s pick takes ${cycles} cycles. Each plan that beats it on the mean loses to it on some core.`;
+      : `LLVM’s pick takes ${cycles} cycles. Each plan that beats it here loses to it on some core, or on changing data.`;
   };
   return (
     <>
