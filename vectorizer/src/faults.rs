@@ -95,8 +95,8 @@ pub fn narrows_under_a_mask(function: Function) -> bool {
     function.has_feature("+avx512f") && function.instructions().any(narrows)
 }
 
-/// The back end makes `insertq` and `extrq` of some shuffles of bytes and halfwords. They have no VEX form, so on AMD's
-/// cores each stalls for about 100 cycles if any code before it has left the upper half of a register in use.
+/// The back end makes `insertq` and `extrq` of some shuffles of bytes and halfwords. They have no VEX form, so on Zen 3
+/// each stalls for over 300 cycles if any code before it has left the upper half of a register in use.
 fn drop_sse4a(function: Function) {
     let is_narrow = |each: Value| each.ty().is_vector() && matches!(each.ty().element().integer_bits(), Some(8 | 16));
     let needs_it = function.has_feature("+fma4") || function.instructions().any(|each| each.calls("llvm.x86.sse4a"));

@@ -75,6 +75,7 @@ mod refusal;
 mod remarks;
 mod reorder;
 pub mod source_loops;
+mod tables;
 mod widen;
 
 pub use apply::{apply, apply_to_block};

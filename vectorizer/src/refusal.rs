@@ -107,7 +107,7 @@ pub enum Refusal {
     NotIntegers,
     #[error("its block has a loop whose count is not a constant")]
     UnknownBranch,
-    #[error("its block stores, or loads something new, under a condition on data")]
+    #[error("its block stores a cell, or loads beyond its other accesses, only under a condition on data")]
     ConditionalAccess,
     #[error("an address in its block does not follow from the numbers of the row and the column")]
     IndexedBlock,
@@ -119,6 +119,8 @@ pub enum Refusal {
     NoWidth,
     #[error("no results of its block share a sum")]
     NoSharedSums,
+    #[error("its block has no rows that each compute unlike results side by side")]
+    NoColumns,
 
     // Carried values.
     #[error("an iteration needs the result of the one before it, and that is no reduction")]

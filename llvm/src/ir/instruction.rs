@@ -170,6 +170,12 @@ impl<'m> Value<'m> {
         Type::of(unsafe { LLVMGetGEPSourceElementType(self.checked(self.is(LLVMGetElementPtr), "an address")) })
     }
 
+    /// Whether a `getelementptr` promises that its base and its result lie in one object.
+    pub fn is_in_bounds(self) -> bool {
+        // SAFETY: the value is live, and a `getelementptr`.
+        unsafe { LLVMIsInBounds(self.checked(self.is(LLVMGetElementPtr), "an address")) != 0 }
+    }
+
     pub fn allocated_type(self) -> Type<'m> {
         // SAFETY: the value is live, and an `alloca`.
         Type::of(unsafe { LLVMGetAllocatedType(self.checked(self.is(LLVMAlloca), "an alloca")) })

@@ -121,6 +121,13 @@ impl<'m> Value<'m> {
         Self::of(unsafe { LLVMConstVector(lanes.as_ptr() as *mut _, lanes.len() as u32) })
     }
 
+    /// A member of a constant array, vector or struct. `None` past its end.
+    pub fn constant_member(self, index: u32) -> Option<Self> {
+        assert!(self.is_constant(), "only a constant has members");
+        // SAFETY: the value is live, and a constant. LLVM gives null for one with no such member.
+        Self::wrap(unsafe { LLVMGetAggregateElement(self.0, index) })
+    }
+
     /// An integer constant as an address.
     pub fn to_address(self) -> Self {
         assert!(self.is_a(LLVMIsAConstantInt), "an address is made of an integer constant");

@@ -13,6 +13,8 @@ pub struct BlockPlan {
     pub interleave: u32,
     pub scope: Scope,
     pub sums: Sums,
+    /// Whether each lane is a row, so that rows are transposed as they are loaded and stored.
+    pub columns: bool,
     /// Whether sums of products with invariant factors are kept in 16 bits, behind a test of those factors.
     pub short_sums: bool,
     /// The families of patterns, in the order in which they rewrite the vectors.
@@ -43,7 +45,7 @@ pub enum Sums {
 
 impl BlockPlan {
     pub fn new(lanes: u32, interleave: u32, scope: Scope) -> Self {
-        Self { lanes, interleave, scope, sums: Sums::Flat, short_sums: false, rewrites: Vec::new() }
+        Self { lanes, interleave, scope, sums: Sums::Flat, columns: false, short_sums: false, rewrites: Vec::new() }
     }
 
     /// The counts of the innermost loop that have code of their own.

@@ -183,13 +183,17 @@ struct Rows<'r> {
 }
 
 /// The share of the last calls whose count differs from that a few calls before, at the distance where that is least. A
-/// branch predictor learns short cycles as well as it does repeats.
+/// branch predictor learns short cycles as well as it does repeats, and so too counts that rise or fall evenly.
 fn surprises(history: u64) -> f64 {
     let count = |call: u32| history >> (4 * call) & 15;
     let at = |period: u32| {
         (period..16).filter(|&call| count(call) != count(call - period)).count() as f64 / f64::from(16 - period)
     };
-    (1..=4).map(at).fold(1.0, f64::min)
+    let step = |call: u32| count(call).wrapping_sub(count(call - 1)) & 15;
+    let uneven = (2..16).filter(|&call| step(call) != step(call - 1)).count() as f64 / 14.0;
+    // Few calls are a long period apart, so those could nearly agree by chance.
+    let is_cycle = (5..=10).any(|period| at(period) == 0.0);
+    if is_cycle { 0.0 } else { (1..=4).map(at).fold(uneven, f64::min) }
 }
 
 /// A value as a multiple of the trip count and a small constant, if it usually is one.
@@ -200,4 +204,17 @@ fn rule_of_trip<'r>(values: impl Iterator<Item = (i64, &'r Sample)>) -> Option<S
     let offsets = values.iter().map(|&(value, trip, weight)| (value.wrapping_sub(scale.wrapping_mul(trip)), weight));
     let (offset, _) = commonest(offsets).filter(|&(offset, share)| offset.unsigned_abs() <= 64 && share >= USUAL)?;
     Some(format!("{scale}*trip{offset:+}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::surprises;
+
+    #[test]
+    fn the_counts_of_a_triangle_are_no_surprise() {
+        for history in [0x1234_5678_1234_5678, 0x3451_2345_1234_5123, 0xfedc_ba98_7654_3210] {
+            assert_eq!(surprises(history), 0.0, "{history:x}");
+        }
+        assert!(surprises(0x3141_5926_5358_9793) > 0.6);
+    }
 }

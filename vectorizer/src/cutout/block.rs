@@ -6,6 +6,7 @@ use crate::Refusal;
 use crate::analysis::{SCOPE_DECLARATION, is_annotation};
 use crate::graph::block::FixedBlock;
 use crate::refusal::require;
+use crate::tables::as_table;
 use itertools::Itertools;
 use llvm::ir::Opcode::{LLVMAlloca, LLVMGetElementPtr, LLVMPHI};
 use llvm::ir::{Builder, Value};
@@ -35,11 +36,14 @@ pub fn write(block: &FixedBlock) -> Result<String, Refusal> {
     let is_local =
         |input: &Value| input.is(LLVMAlloca) && input.operand(0).is_constant() && block.owns(*input, &prelude.inputs);
     let (locals, inputs): (Vec<_>, Vec<_>) = prelude.inputs.iter().copied().partition(is_local);
+    // A plan takes the contents of a table for constants.
+    let (tables, inputs): (Vec<_>, Vec<_>) = inputs.into_iter().partition(|&input| as_table(input).is_some());
     require(inputs.iter().chain(&outputs).all(|&each| can_be_parameter(each)), Refusal::UnusualType)?;
 
     let types = inputs.iter().map(|input| input.ty()).chain(outputs.iter().map(|_| context.pointer()));
     let mut copier = Copier::new(from, module, context.void().function_of(&types.collect_vec()));
     inputs.iter().enumerate().for_each(|(number, &input)| copier.any_input(number, input, None));
+    copier.copy_tables(&tables);
     let places = (0..outputs.len()).map(|number| copier.output(number)).collect_vec();
     let entry = copier.function.append_block("");
     copier.blocks = blocks.iter().map(|&each| (each, copier.function.append_block(""))).collect();

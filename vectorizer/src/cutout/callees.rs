@@ -3,24 +3,14 @@
 use crate::Refusal;
 use crate::analysis::is_annotation;
 use crate::refusal::{MOST_INSTRUCTIONS, require};
+use crate::tables::{as_table, is_literal};
 use llvm::ir::Opcode::*;
-use llvm::ir::{Function, Global, Value};
+use llvm::ir::{Function, Value};
 
 /// Whether an instruction calls something other than an operation that every module has.
 pub fn is_real_call(instruction: Value) -> bool {
     (instruction.is(LLVMCall) || instruction.is(LLVMInvoke))
         && (!instruction.calls("llvm.") || instruction.calls("llvm.mem"))
-}
-
-/// Whether an operand means the same in any module.
-pub fn is_literal(value: Value) -> bool {
-    value.is_constant() && value.as_global().is_none() && value.operand_count() == 0
-}
-
-/// An array of numbers that is never written, with its contents.
-pub fn as_table(value: Value) -> Option<(Global, Value)> {
-    let global = value.as_global().filter(|global| global.is_variable() && global.is_read_only())?;
-    Some((global, global.initializer().filter(|&contents| is_literal(contents))?))
 }
 
 /// The functions that some instructions call, directly or not. Each must need nothing of its module but tables.

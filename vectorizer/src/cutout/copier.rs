@@ -1,9 +1,10 @@
 //! Copies a loop's instructions into the function `kernel` of a module of its own.
 
-use super::callees::{self, as_table, is_literal};
+use super::callees;
 use crate::Refusal;
 use crate::analysis::{LoopAnalysis, is_annotation};
 use crate::refusal::require;
+use crate::tables::{as_table, is_literal};
 use itertools::Itertools;
 use llvm::analysis::LoopFacts;
 use llvm::ir::Opcode::*;
@@ -108,15 +109,19 @@ impl<'m> Copier<'m> {
         let body =
             callees.iter().flat_map(|callee| callee.instructions()).filter(|&each| !is_annotation(each)).collect_vec();
         body.iter().for_each(|&instruction| self.copy(&Builder::at_end(self.block_of(instruction)), instruction));
-        let tables =
-            body.iter().flat_map(|instruction| instruction.inputs()).unique().filter_map(as_table).collect_vec();
-        for (number, (table, contents)) in tables.iter().enumerate() {
-            let copy = self.function.private_constant(&format!("table{number}"), || *contents);
-            self.copies.insert(table.as_value(), copy.as_value());
-        }
+        let inputs = body.iter().flat_map(|instruction| instruction.inputs()).unique();
+        let tables = inputs.filter(|&input| as_table(input).is_some()).collect_vec();
+        self.copy_tables(&tables);
         body.iter().for_each(|&instruction| self.connect(instruction, self.block_of(instruction)));
         // The loop itself is given its tables as parameters.
-        tables.iter().for_each(|(table, _)| _ = self.copies.remove(&table.as_value()));
+        tables.iter().for_each(|table| _ = self.copies.remove(table));
+    }
+
+    pub fn copy_tables(&mut self, tables: &[Value<'m>]) {
+        for (number, (table, contents)) in tables.iter().copied().filter_map(as_table).enumerate() {
+            let copy = self.function.private_constant(&format!("table{number}"), || contents);
+            self.copies.insert(table.as_value(), copy.as_value());
+        }
     }
 
     /// Names the next parameter, so that an argument can be given for it.

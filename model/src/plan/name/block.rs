@@ -7,6 +7,7 @@ use std::fmt;
 const FIXED: &str = "block";
 const ROWS: &str = "rows";
 const OUTER: &str = "outer";
+const COLUMNS: &str = "columns";
 const SHORT_SUMS: &str = "shortsums";
 const SUMS: [(Sums, &str); 2] = [(Sums::Butterflies, "butterflies"), (Sums::Shared, "shared")];
 
@@ -26,6 +27,8 @@ fn choose(plan: &mut BlockPlan, word: &str) -> Result<(), Fault> {
         plan.sums = sums;
     } else if let Some(family) = FAMILIES.iter().find(|&family| *family == word && !plan.rewrites.contains(family)) {
         plan.rewrites.push(family);
+    } else if word == COLUMNS {
+        plan.columns = true;
     } else if word == SHORT_SUMS {
         plan.short_sums = true;
     } else if word == OUTER && has_rows {
@@ -50,7 +53,8 @@ impl fmt::Display for BlockPlan {
         self.widths().iter().try_for_each(|width| write!(formatter, "-w{width}"))?;
         let outer = (self.scope == Scope::OuterRows(Vec::new())).then_some(OUTER);
         let sums = SUMS.iter().find(|(sums, _)| *sums == self.sums).map(|&(_, word)| word);
-        let words = [outer, sums, self.short_sums.then_some(SHORT_SUMS)].into_iter().flatten();
+        let words =
+            [outer, sums, self.columns.then_some(COLUMNS), self.short_sums.then_some(SHORT_SUMS)].into_iter().flatten();
         words.chain(self.rewrites.iter().copied()).try_for_each(|word| write!(formatter, "-{word}"))
     }
 }
@@ -61,9 +65,11 @@ mod tests {
 
     #[test]
     fn a_name_reads_back_as_itself() {
-        for name in
-            ["vf16-ic1-block-butterflies-dot", "vf8-ic2-rows-outer-shared", "vf32-ic4-rows-w4-w20-shortsums-sat"]
-        {
+        for name in [
+            "vf16-ic1-block-butterflies-dot",
+            "vf8-ic2-rows-outer-shared-columns",
+            "vf32-ic4-rows-w4-w20-shortsums-sat",
+        ] {
             assert_eq!(name.parse::<Plan>().unwrap().to_string(), name);
         }
     }

@@ -11,6 +11,8 @@ use model::plan::{MOST_WIDTHS, WIDEST_ROW};
 
 /// The sizes of vector in which butterflies are tried, as far as a register holds so many of 16 bits.
 const NETWORK_LANES: [u32; 3] = [16, 8, 4];
+/// The numbers of rows that are tried as the lanes of a vector.
+const COLUMN_LANES: [u32; 3] = [16, 8, 4];
 /// A row that is shorter than this fills no vector, however many rows there are.
 const NARROWEST_ROW: u32 = 2;
 
@@ -70,11 +72,18 @@ fn offer<'m>(
     let flat = [(bytes / 2, 2), (bytes, 1), (bytes, 2), (bytes, 4), (bytes / 2, 1), (bytes / 4, 2)];
     let flat = flat.map(|(lanes, count)| (lanes, if has_rows { count } else { 1 })).into_iter().unique().collect_vec();
     let networks = NETWORK_LANES.into_iter().filter(|&lanes| lanes <= bytes / 2).map(|lanes| (lanes, 1)).collect_vec();
-    let kinds = [(Sums::Flat, false), (Sums::Flat, true), (Sums::Butterflies, false), (Sums::Shared, false)];
+    let columns = COLUMN_LANES.into_iter().filter(|&lanes| lanes <= bytes).map(|lanes| (lanes, 1)).collect_vec();
+    let flat_plan = BlockPlan::new(0, 0, scope);
+    let kinds = [
+        (flat_plan.clone(), &flat),
+        (BlockPlan { short_sums: true, ..flat_plan.clone() }, &flat),
+        (BlockPlan { sums: Sums::Butterflies, ..flat_plan.clone() }, &networks),
+        (BlockPlan { sums: Sums::Shared, ..flat_plan.clone() }, &networks),
+        (BlockPlan { sums: Sums::Shared, columns: true, ..flat_plan }, &columns),
+    ];
     let mut plans = Vec::new();
-    for (sums, short_sums) in kinds {
-        let sizes = if sums == Sums::Flat { &flat } else { &networks };
-        let plan = |(lanes, count)| BlockPlan { sums, short_sums, ..BlockPlan::new(lanes, count, scope.clone()) };
+    for (kind, sizes) in kinds {
+        let plan = |(lanes, interleave)| BlockPlan { lanes, interleave, ..kind.clone() };
         for (rank, plan) in sizes.iter().copied().map(plan).enumerate() {
             let Ok(drafts) = drafts(&Setting { plan: &plan, target, analyses: &code.analyses }) else { break };
             let forms = drafts.into_iter().map(|mut draft| draft.forms(target, costs)).collect_vec();

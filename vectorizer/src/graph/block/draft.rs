@@ -91,6 +91,7 @@ impl<'m> Draft<'m> {
         counter: Option<RowCounter>,
     ) -> Result<Self, Refusal> {
         let (Setting { plan, target, analyses }, Tracer { mut terms, inputs, .. }) = (*setting, tracer);
+        require(runs.iter().all(|run| run.memory.can_load_all()), Refusal::ConditionalAccess)?;
         let (mut vectors, mut steps, mut tests) = (Vectors::default(), Vec::new(), Vec::new());
         let (mut hazards, mut premises) = (Vec::<Hazard>::new(), Vec::new());
         vectors.graph.names = inputs.iter().map(|input| input.name()).collect();
@@ -106,10 +107,13 @@ impl<'m> Draft<'m> {
         require(!plan.short_sums || !premises.is_empty(), Refusal::NoWideFactor)?;
         for (run, roots) in runs.iter().zip(&roots) {
             let mut packer = Packer::new(&mut terms, &inputs, &run.memory.loaded, &mut vectors, plan.lanes, grammar);
-            require(plan.sums == Sums::Flat || packer.place_network(roots), Refusal::NoSharedSums)?;
+            require(plan.sums == Sums::Flat || plan.columns || packer.place_network(roots), Refusal::NoSharedSums)?;
             let (values, results) = roots.split_at(run.memory.stored.len());
             let stored = run.memory.stored.values().zip(values).map(|(&stored, &value)| Stored { value, ..stored });
-            let stores = packer.stores(&stored.collect_vec());
+            let mut stored = stored.collect_vec();
+            let columns = if plan.columns { packer.store_columns(&mut stored) } else { Vec::new() };
+            require(!plan.columns || !columns.is_empty() || !steps.is_empty(), Refusal::NoColumns)?;
+            let stores = columns.into_iter().chain(packer.stores(&stored)).sorted_by_key(Store::time).collect_vec();
             let results = run.results.iter().zip(results).map(|(&(traced, bits), &term)| match traced {
                 Traced::Pointer { base, .. } => packer.address(base, term, 0),
                 Traced::Integer { .. } => packer.value(&[term], bits.next_power_of_two().max(8)),

@@ -68,6 +68,7 @@ fn longest<'m>(
         let gains = obstacle.is_none() || longest.as_ref().is_none_or(|known| known.cells < cells);
         if gains
             && leaves
+            && tracer.memory.can_load_all()
             && !tracer.repeated.contains(&last)
             && blocks.is_disjoint(taken)
             && blocks.iter().all(is_closed)

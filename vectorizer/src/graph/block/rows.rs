@@ -177,9 +177,13 @@ impl<'m> RowLoop<'m> {
         let stored = memory.stored.values().map(|stored| stored.cell).collect_vec();
         let cells = if stored.is_empty() { memory.loaded.iter().copied().collect() } else { stored };
         let width = cells.iter().counts_by(|cell| cell.row.base).into_values().max().unwrap_or(1);
-        let most = if trips.most == 0 { MOST_ROWS } else { MOST_ROWS.min(trips.most as usize) };
-        let rows = 1 << ((setting.plan.lanes * setting.plan.interleave) as usize / width).clamp(1, most).ilog2();
-        if trips.multiple.max(1).is_multiple_of(rows as u64) { vec![rows] } else { vec![rows, 1] }
+        let lanes = (setting.plan.lanes * setting.plan.interleave) as usize;
+        let wanted = if setting.plan.columns { lanes } else { (lanes / width).clamp(1, MOST_ROWS) };
+        let rows = 1 << if trips.most == 0 { wanted } else { wanted.min(trips.most as usize) }.ilog2();
+        // A single row has no columns to fill a vector, so half a step comes before it.
+        let half = (setting.plan.columns && rows > 2).then_some(rows / 2);
+        let sizes = [rows].into_iter().chain(half).chain([1]);
+        sizes.take_while_inclusive(|&size| !trips.multiple.max(1).is_multiple_of(size as u64)).collect()
     }
 
     pub fn version(&self, setting: &Setting<'_, 'm>, width: Option<(Value<'m>, u32)>) -> Result<Version<'m>, Refusal> {

@@ -1,5 +1,6 @@
-//! Groups items by a key.
+//! Groups items by a key, or into vectors.
 
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 /// Groups in the order of their first members.
@@ -14,4 +15,20 @@ pub(super) fn grouped<T, K: Eq + std::hash::Hash>(
         groups[number].push(item);
     }
     groups
+}
+
+/// Cuts runs into pieces whose sizes are powers of two, and fills vectors of up to `lanes` with them, largest first.
+pub(super) fn fill<'a, T>(runs: impl Iterator<Item = &'a [T]>, lanes: usize) -> Vec<Vec<&'a [T]>> {
+    let cut =
+        |mut run: &'a [T]| std::iter::from_fn(move || run.split_off(..1 << run.len().min(lanes).checked_ilog2()?));
+    let pieces = runs.flat_map(cut).sorted_by_key(|piece| std::cmp::Reverse(piece.len())).collect_vec();
+    let mut left: usize = pieces.iter().map(|piece| piece.len()).sum();
+    let (mut pieces, mut vectors) = (pieces.into_iter(), Vec::new());
+    while let Some(power) = left.min(lanes).checked_ilog2() {
+        let mut room = 1 << power;
+        left -= room;
+        let next = || (room > 0).then(|| pieces.next())?.inspect(|piece| room -= piece.len());
+        vectors.push(std::iter::from_fn(next).collect());
+    }
+    vectors
 }

@@ -4,6 +4,7 @@
 //! grouped so that fetching its operands is a transposition.
 
 use super::network::{Bundle, Ready};
+use super::transpose::SEGMENT_BITS;
 use super::{Packer, grouped};
 use crate::graph::block::terms::{Kind, Term};
 use crate::graph::nodes::Id;
@@ -11,8 +12,6 @@ use itertools::Itertools;
 
 /// A sum of so many operands with one factor is a total, and no part of the network.
 const TOTAL: usize = 8;
-/// Wider registers shuffle cheaply only within parts of this size.
-const SEGMENT_BITS: usize = 128;
 
 /// With as many vectors as lanes, each lane comes from a vector of its own. Otherwise two vectors exchange halves.
 fn across_vectors(ready: &[Ready], lanes: usize) -> Vec<Vec<&Ready>> {

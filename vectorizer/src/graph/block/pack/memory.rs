@@ -1,38 +1,13 @@
-//! Fills vectors from the rows of a block, and stores them back.
+//! Fills vectors from the rows of a block.
 
-use super::{POINTER, Packer, grouped};
+use super::grouping::fill;
+use super::{POINTER, Packer};
 use crate::graph::block::terms::{Cell, Term};
-use crate::graph::block::trace::{Stored, Stretch};
 use crate::graph::nodes::{Id, Lane, Op, Scalar};
 use itertools::Itertools;
 
 /// A load may span this many times the elements that are needed of it.
 const MOST_SPREAD: i64 = 4;
-
-/// Some lanes of a vector that go side by side into one row.
-pub struct Store {
-    pub value: Id,
-    pub lanes: std::ops::Range<usize>,
-    pub address: Id,
-    /// One for each class of access among them.
-    pub stretches: Vec<Stretch>,
-}
-
-/// Cuts runs into pieces whose sizes are powers of two, and fills vectors of up to `lanes` with them, largest first.
-fn fill<'a, T>(runs: impl Iterator<Item = &'a [T]>, lanes: usize) -> Vec<Vec<&'a [T]>> {
-    let cut =
-        |mut run: &'a [T]| std::iter::from_fn(move || run.split_off(..1 << run.len().min(lanes).checked_ilog2()?));
-    let pieces = runs.flat_map(cut).sorted_by_key(|piece| std::cmp::Reverse(piece.len())).collect_vec();
-    let mut left: usize = pieces.iter().map(|piece| piece.len()).sum();
-    let (mut pieces, mut vectors) = (pieces.into_iter(), Vec::new());
-    while let Some(power) = left.min(lanes).checked_ilog2() {
-        let mut room = 1 << power;
-        left -= room;
-        let next = || (room > 0).then(|| pieces.next())?.inspect(|piece| room -= piece.len());
-        vectors.push(std::iter::from_fn(next).collect());
-    }
-    vectors
-}
 
 fn are_consecutive(cells: &[Cell]) -> bool {
     cells.iter().tuple_windows().all(|(one, &next)| one.after(1) == next)
@@ -50,29 +25,6 @@ impl Packer<'_, '_> {
             (one.0, one.2, step) == (next.0, next.2, Some(next.3 - one.3))
         };
         fill(terms.chunk_by(follows), self.lanes).into_iter().map(|pieces| pieces.concat()).collect()
-    }
-
-    /// In the order in which the source begins each. `stored` is in the order of memory.
-    pub fn stores(&mut self, stored: &[Stored]) -> Vec<Store> {
-        let mut stores = Vec::new();
-        for mut like in grouped(stored.iter().copied(), |each| (each.cell.row.base, each.cell.bits)) {
-            like.sort_by_key(|each| self.terms.position_of(each.cell));
-            for pieces in fill(like.chunk_by(|one, next| one.cell.after(1) == next.cell), self.lanes) {
-                let terms = pieces.iter().copied().flatten().map(|each| each.value).collect_vec();
-                let (value, mut start) = (self.value(&terms, like[0].cell.bits), 0);
-                for piece in pieces {
-                    let by_class = grouped(piece.iter().map(|each| each.stretch), |stretch| stretch.class);
-                    let stretches =
-                        by_class.into_iter().filter_map(|all| all.into_iter().reduce(Stretch::join)).collect();
-                    let Cell { row, offset, .. } = piece[0].cell;
-                    let address = self.address(row.base, row.distance, offset);
-                    stores.push(Store { value, lanes: start..start + piece.len(), address, stretches });
-                    start += piece.len();
-                }
-            }
-        }
-        stores.sort_by_key(|store| store.stretches.iter().map(|stretch| stretch.times.0).min());
-        stores
     }
 
     pub fn address(&mut self, base: usize, distance: Term, offset: i64) -> Id {
@@ -100,7 +52,7 @@ impl Packer<'_, '_> {
             let distinct = runs.iter().copied().unique().collect_vec();
             return self.joined(&distinct, cells);
         }
-        if let Some(value) = self.as_fields(cells).or_else(|| self.window(cells)) {
+        if let Some(value) = self.as_fields(cells).or_else(|| self.window(cells)).or_else(|| self.load_column(cells)) {
             return value;
         }
         let (first, second) = cells.split_at(cells.len() / 2);
@@ -115,7 +67,7 @@ impl Packer<'_, '_> {
         self.pick(&sources, if all == cells { (0..all.len()).collect() } else { cells.iter().map(place).collect() })
     }
 
-    fn span(&mut self, first: Cell, count: usize) -> Id {
+    pub(super) fn span(&mut self, first: Cell, count: usize) -> Id {
         let address = self.address(first.row.base, first.row.distance, first.offset);
         let op = if count == 1 { Op::Fetch(1) } else { Op::Span(count as u32) };
         self.graph().add(op, Scalar::Int(first.bits), &[address])

@@ -11,10 +11,12 @@ mod operations;
 mod packer;
 mod products;
 mod reductions;
+mod stores;
 mod sums;
+mod transpose;
 
-pub use memory::Store;
 pub use packer::{Packer, Pick, Vectors};
+pub use stores::Store;
 
 use grouping::grouped;
 use packer::POINTER;

@@ -41,6 +41,42 @@ impl Terms {
         Some(self.sum([(x, 1), (y, 1 << half)], 0))
     }
 
+    /// The plainest term with the low bits of a choice between two values.
+    pub fn choice(&mut self, args @ [holds, then, otherwise]: [Term; 3], bits: u32) -> Term {
+        let fails = self.not(holds);
+        let taken_in = self.taken_in(holds, then, otherwise).or_else(|| self.taken_in(fails, otherwise, then));
+        taken_in.unwrap_or_else(|| {
+            let choice = self.make(Kind::Select, &args);
+            self.clamp(choice, bits).unwrap_or(choice)
+        })
+    }
+
+    /// `if (c) last = i`, `if (c) most = max(most, x)` and `if (c) sum += x` make a chain of choices, each of which waits
+    /// for the one before. This makes them one operation on many values, whose order is free.
+    fn taken_in(&mut self, holds: Term, new: Term, old: Term) -> Option<Term> {
+        let is_chosen = |terms: &Self, term: Term| terms[term].kind == Kind::Select && terms.reads_memory(term);
+        let (parts, range) = (self.parts(old).0, self.range(old));
+        let is_chain = matches!(self[old].kind, Kind::Max) && self[old].args.iter().any(|&it| is_chosen(self, it))
+            || parts.iter().any(|&(part, _)| is_chosen(self, part));
+        if !is_chain || !self.fits(old, 64, true) {
+            return None;
+        }
+        let added = match self[new].args[..] {
+            [one, other] | [other, one] if self[new].kind == Kind::Max && one == old => Some(other),
+            _ => self.as_constant(new).filter(|&number| i128::from(number) >= range.high).map(|_| new),
+        };
+        if let Some(added) = added {
+            let least = self.constant(range.low as i64);
+            let chosen = self.make(Kind::Select, &[holds, added, least]);
+            return Some(self.make(Kind::Max, &[old, chosen]));
+        }
+        let own = self.parts(new).0;
+        let [added, zero] = [self.minus(new, old), self.constant(0)];
+        let chosen =
+            parts.iter().all(|part| own.contains(part)).then(|| self.make(Kind::Select, &[holds, added, zero]))?;
+        Some(self.plus(old, chosen))
+    }
+
     /// `(unsigned)x < 256 ? x : -x >> 31`, and any other choice that has the low bits of a clamp from zero.
     pub fn clamp(&mut self, choice: Term, bits: u32) -> Option<Term> {
         let Node { kind: Kind::Select, args } = self[choice].clone() else { return None };

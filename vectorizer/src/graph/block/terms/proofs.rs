@@ -86,6 +86,25 @@ fn a_choice_by_sign_is_a_clamp_only_in_its_low_byte() {
 }
 
 #[test]
+fn a_chain_of_choices_keeps_its_value_as_one_operation() {
+    let terms = &mut Terms::default();
+    let cells = cells(terms, 4, 7);
+    let [mut last, mut sum] = [-1, 5].map(|start| terms.constant(start));
+    for (&cell, number) in cells.iter().zip(0..) {
+        let [is_small, is_large] = [2, 6].map(|limit| with_constant(terms, Kind::Less, cell, limit));
+        let (index, more) = (terms.constant(number), terms.plus(sum, cell));
+        let inner = terms.choice([is_small, last, index], 32);
+        (last, sum) = (terms.choice([is_large, inner, last], 32), terms.choice([is_small, sum, more], 32));
+    }
+    assert_eq!((&terms[last].kind, terms.parts(sum).0.len()), (&Kind::Max, 4));
+    for given in all_inputs(4, 7) {
+        let place = given.iter().rposition(|it| (2..6).contains(it)).map_or(-1, |it| it as i64);
+        assert_eq!(value(terms, last, &given), place);
+        assert_eq!(value(terms, sum, &given), 5 + given.iter().filter(|&&it| it >= 2).sum::<i64>());
+    }
+}
+
+#[test]
 fn wraps_and_shifts_keep_their_values() {
     let choices = [[1, -3, 16], [0, 8, 250], [0, -5, 256], [4, 8, 12], [0, 1, 3], [0, 1, 1]];
     for choice in choices.into_iter().multi_cartesian_product() {

@@ -1,9 +1,10 @@
 //! Follows a block's loads and stores.
 
 use super::{Stored, Traced, Tracer};
-use crate::Refusal;
 use crate::graph::block::terms::{Cell, Row, Term};
 use crate::refusal::require;
+use crate::{Refusal, tables};
+use llvm::ir::Opcode::LLVMGetElementPtr;
 use llvm::ir::Value;
 
 /// Arithmetic on offsets below this cannot overflow.
@@ -15,7 +16,21 @@ impl<'m> Tracer<'m> {
         let (address, value) = access.access().expect("it is a load or a store");
         let bits = value.bits().filter(|bits| [8, 16, 32, 64].contains(bits)).ok_or(Refusal::NotIntegers)?;
         require(access.is_plain_access(), Refusal::UnusualAccess)?;
-        self.cell(address, bits)
+        let cell = self.cell(address, bits)?;
+        if !self.is_conditional {
+            self.memory.confirm(cell.row, (cell.offset, cell.after(1).offset));
+            if cell.offset > 0 && self.terms.as_constant(cell.row.distance).is_some() && self.is_member(address, cell) {
+                self.memory.confirm(cell.row, (0, 0));
+            }
+        }
+        Ok(cell)
+    }
+
+    /// Whether an address is sure to lie in the object that its base points into, as that of a struct's member is.
+    fn is_member(&self, address: Value<'m>, cell: Cell) -> bool {
+        let is_bounded = |each: &Value| each.is_instruction() && each.is(LLVMGetElementPtr) && each.is_in_bounds();
+        let mut pointers = std::iter::successors(Some(address), |each| is_bounded(each).then(|| each.operand(0)));
+        pointers.any(|pointer| pointer == self.inputs[cell.row.base])
     }
 
     fn cell(&mut self, address: Value<'m>, bits: u32) -> Result<Cell, Refusal> {
@@ -27,12 +42,17 @@ impl<'m> Tracer<'m> {
 
     pub(super) fn load(&mut self, load: Value<'m>) -> Result<Traced, Refusal> {
         let cell = self.accessed(load)?;
+        let offset = self.terms.as_constant(cell.row.distance).map(|_| cell.offset);
+        if let Some(known) = offset.and_then(|it| tables::element(self.inputs[cell.row.base], it, cell.bits)) {
+            return Ok(Traced::of(self.terms.constant(known)));
+        }
         self.memory.note(load, cell, false);
         if let Some(stored) = self.memory.content(cell)? {
             return Ok(Traced::of(stored));
         }
-        require(!self.is_conditional || self.memory.loaded.contains(&cell), Refusal::ConditionalAccess)?;
-        self.memory.loaded.insert(cell);
+        if self.memory.loaded.insert(cell) && self.is_conditional {
+            self.memory.doubtful.push(cell);
+        }
         Ok(Traced::of(self.terms.load(cell)))
     }
 
@@ -51,7 +71,6 @@ impl<'m> Tracer<'m> {
     }
 
     fn write(&mut self, access: Value<'m>, cell: Cell, value: Term) -> Result<(), Refusal> {
-        require(!self.is_conditional, Refusal::ConditionalAccess)?;
         self.memory.content(cell)?;
         let stretch = self.memory.note(access, cell, true);
         self.memory.stored.insert((cell.row, cell.offset), Stored { cell, value, stretch });

@@ -20,6 +20,9 @@ pub struct Stored {
     pub stretch: Stretch,
 }
 
+/// By row and offset.
+pub type Contents = BTreeMap<(Row, i64), Stored>;
+
 /// Some accesses of one class to one row.
 #[derive(Clone, Copy)]
 pub struct Stretch {
@@ -33,10 +36,13 @@ pub struct Stretch {
 
 #[derive(Default)]
 pub struct Memory<'m> {
-    /// By row and offset.
-    pub stored: BTreeMap<(Row, i64), Stored>,
+    pub stored: Contents,
     /// The cells that are read before the block stores to them.
     pub loaded: FxHashSet<Cell>,
+    /// Those of them that the source reads only under a condition on data.
+    pub(super) doubtful: Vec<Cell>,
+    /// For each row, the offsets of the first byte that is sure to be accessed and of the one past the last.
+    pub(super) certain: FxHashMap<Row, (i64, i64)>,
     /// By row and class.
     pub reads: BTreeMap<(Row, usize), Stretch>,
     pub writes: BTreeMap<(Row, usize), Stretch>,
@@ -67,6 +73,18 @@ impl<'m> Memory<'m> {
         let all = if is_store { &mut self.writes } else { &mut self.reads };
         all.entry((cell.row, class)).and_modify(|known| *known = known.join(stretch)).or_insert(stretch);
         stretch
+    }
+
+    /// Notes that all of a row between these bytes and those known before lies in one object.
+    pub(super) fn confirm(&mut self, row: Row, (start, end): (i64, i64)) {
+        let known = self.certain.entry(row).or_insert((start, end));
+        *known = (known.0.min(start), known.1.max(end));
+    }
+
+    /// Whether all that it loads can be loaded whatever the data.
+    pub fn can_load_all(&self) -> bool {
+        let is_inside = |cell: &Cell, &(start, end): &(i64, i64)| start <= cell.offset && cell.after(1).offset <= end;
+        self.doubtful.iter().all(|cell| self.certain.get(&cell.row).is_some_and(|bytes| is_inside(cell, bytes)))
     }
 
     /// What the block has stored in a cell, if it has stored all of it or none.

@@ -2,6 +2,7 @@
 //! and turns the branches on data into choices.
 
 mod accesses;
+mod branches;
 mod memory;
 mod operations;
 mod traced;

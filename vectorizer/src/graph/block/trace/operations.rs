@@ -164,9 +164,7 @@ impl<'m> Tracer<'m> {
             None if then == otherwise => return Ok(then),
             None => {}
         }
-        let bits = bits_of(like)?;
-        let choice = self.terms.make(Kind::Select, &[holds, then.term(), otherwise.term()]);
-        Ok(Traced::of(self.terms.clamp(choice, bits).unwrap_or(choice)))
+        Ok(Traced::of(self.terms.choice([holds, then.term(), otherwise.term()], bits_of(like)?)))
     }
 
     fn address(&mut self, instruction: Value<'m>) -> Result<Traced, Refusal> {

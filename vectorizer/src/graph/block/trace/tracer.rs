@@ -1,13 +1,12 @@
-//! Walks through a block's control flow.
+//! Runs a block's instructions, and finds the terms of the values from before it.
 
 use super::traced::{bits_of, is_followed};
 use super::{Memory, Traced};
 use crate::Refusal;
 use crate::analysis::{SCOPE_DECLARATION, is_annotation};
-use crate::graph::block::terms::{Kind, Term, Terms};
+use crate::graph::block::terms::{Term, Terms};
 use crate::graph::nodes::Range;
 use crate::refusal::{MOST_TRACED, require};
-use itertools::Itertools;
 use llvm::ir::Opcode::*;
 use llvm::ir::{Block, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -108,60 +107,6 @@ impl<'m> Tracer<'m> {
             _ => self.compute(instruction)?,
         };
         self.values.insert(instruction, traced);
-        Ok(())
-    }
-
-    /// Goes from a block that has run to the next that is sure to run, and sets the phis there.
-    pub fn advance(&mut self, from: Block<'m>) -> Result<Block<'m>, Refusal> {
-        let always = self.terms.constant(1);
-        let (mut edges, mut passed) = (self.edges(from, always)?, vec![from]);
-        loop {
-            let targets = edges.iter().map(|&(_, to, _)| to).unique().collect_vec();
-            let is_ready = |to: &&Block<'m>| !passed.contains(to) && to.predecessors().all(|it| passed.contains(&it));
-            let next = match targets[..] {
-                [only] => only,
-                _ => *targets.iter().find(is_ready).ok_or(Refusal::UnknownBranch)?,
-            };
-            let arriving = edges.extract_if(.., |&mut (_, to, _)| to == next).collect_vec();
-            self.enter(next, &arriving)?;
-            if targets.len() == 1 {
-                return Ok(next);
-            }
-            self.is_conditional = true;
-            self.run(next)?;
-            self.is_conditional = false;
-            let reached =
-                arriving.into_iter().map(|(.., taken)| taken).reduce(|a, b| self.terms.make(Kind::Or, &[a, b]));
-            edges.extend(self.edges(next, reached.expect("an edge leads there"))?);
-            passed.push(next);
-        }
-    }
-
-    /// The edges that a block may take, each with the condition under which it does.
-    fn edges(&mut self, from: Block<'m>, reached: Term) -> Result<Vec<(Block<'m>, Block<'m>, Term)>, Refusal> {
-        let (branch, to) = (from.terminator(), from.successors().collect_vec());
-        require(branch.is(LLVMBr), Refusal::UnknownBranch)?;
-        let Some(condition) = branch.condition() else { return Ok(vec![(from, to[0], reached)]) };
-        let holds = self.get(condition)?.term();
-        if let Some(known) = self.terms.as_constant(holds) {
-            return Ok(vec![(from, to[usize::from(known == 0)], reached)]);
-        }
-        let sides = [holds, self.terms.not(holds)];
-        Ok(to.into_iter().zip(sides).map(|(to, side)| (from, to, self.terms.both(reached, side))).collect())
-    }
-
-    fn enter(&mut self, block: Block<'m>, edges: &[(Block<'m>, Block<'m>, Term)]) -> Result<(), Refusal> {
-        let mut entered = Vec::new();
-        for phi in block.phis() {
-            let (&(last, ..), others) = edges.split_last().expect("an edge leads there");
-            let mut traced = self.get(phi.incoming_from(last))?;
-            for &(from, _, taken) in others {
-                let other = self.get(phi.incoming_from(from))?;
-                traced = self.select(phi, taken, other, traced)?;
-            }
-            entered.push((phi, traced));
-        }
-        self.values.extend(entered);
         Ok(())
     }
 }

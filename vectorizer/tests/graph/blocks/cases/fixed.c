@@ -108,3 +108,30 @@ BLOCK(fixed_local_seen_twice, u8, u8, u8) {
   _Pragma("nounroll") for (int x = 0; x < 16; x++) out[x] = through[x] ^ local[x];
   return 0;
 }
+
+// The order comes from a table, both arms store, and only one arm loads the scales, which lie between other loads.
+// offers: block
+// has: smax
+BLOCK(fixed_zigzag, i16, i16, u16) {
+  static const u8 order[16] = {0, 1, 4, 8, 5, 2, 3, 6, 9, 12, 13, 10, 7, 11, 14, 15};
+  int last = -1;
+  _Pragma("nounroll") for (int n = 0; n < 16; n++) {
+    int at = order[n], size = ABS(a[at]) + b[at];
+    if (size > b[32 + at]) {
+      int level = (u32)size * b[16 + at] >> 17;
+      out[n] = a[at] < 0 ? -level : level, out[op + at] = level * 3;
+      if (level) last = n;
+    } else {
+      out[op + at] = 0, out[n] = 0;
+    }
+  }
+  return last;
+}
+
+// A plan would write elements that the source leaves alone.
+// denies: block
+BLOCK(fixed_one_arm_stores, i16, i16, u16) { _Pragma("nounroll") for (int x = 0; x < 16; x++) if (a[x] > 0) out[x] = a[x]; return 0; }
+
+// A plan would read elements that may not exist.
+// denies: block
+BLOCK(fixed_one_arm_loads, i16, i16, u16) { _Pragma("nounroll") for (int x = 0; x < 16; x++) out[x] = a[x] > 0 ? b[x] : 0; return 0; }

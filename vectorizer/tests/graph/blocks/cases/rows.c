@@ -126,3 +126,26 @@ BLOCK(rows_halved, u8, u8, u8) { AREA(w, h) OUT(x) = (A(2 * x, 0) + A(2 * x + 1,
 // One of two pairs of weighted bytes is the same in all the lanes of a row.
 // offers: w4
 BLOCK(rows_weighted_edge, i16, u8, u8) { AREA(w, h) OUT(x) = 3 * b[y] + 5 * b[y + 1] + 7 * A(x, 0) + 9 * A(x, 1); return 0; }
+
+// A filter across a vertical edge, in place. Each of a row's results has a formula of its own.
+// offers: rows, columns
+BLOCK(rows_across_an_edge, u8, u8, u8) {
+  for (int y = 0; y < h; y++, out += op) {
+    int is_flat = ABS(out[0] - out[1]) < b[0] & ABS(out[7] - out[6]) < b[0];
+    int step = is_flat ? CLAMP(3 * (out[4] - out[3]) + out[2] - out[5], -128, 127) : 0;
+    int p2 = out[1] + (step >> 4), p1 = out[2] + (step >> 3), p0 = out[3] + (step + 3 >> 2);
+    int q0 = out[4] - (step + 4 >> 2), q1 = out[5] - (step >> 3), q2 = out[6] - (step >> 4);
+    out[1] = p2, out[2] = CLAMP(p1, 0, 255), out[3] = CLAMP(p0, 0, 255);
+    out[4] = CLAMP(q0, 0, 255), out[5] = CLAMP(q1, 0, 255), out[6] = q2;
+  }
+  return 0;
+}
+
+// offers: rows, columns
+BLOCK(rows_transformed, i16, i16, u8) {
+  for (int y = 0; y < h; y++) {
+    int e = A(0, 0) + A(3, 0), f = A(1, 0) + A(2, 0), g = A(0, 0) - A(3, 0), j = A(1, 0) - A(2, 0);
+    OUT(0) = e + f, OUT(1) = g * 83 + j * 36 >> 7, OUT(2) = e - f + A(4, 0), OUT(3) = g * 36 - j * 83 >> 7;
+  }
+  return 0;
+}
