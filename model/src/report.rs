@@ -102,6 +102,10 @@ pub struct Measurement {
     /// For `llvm`, where strict floating point holds the loop back: its cycles under `#pragma clang loop vectorize(enable)`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reordered_cycles: Option<f64>,
+    /// Cycles for each call if the function's other loops get their best plans too. One best plan of a function has it at
+    /// each trip at which several loops gain.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub together_cycles: Option<f64>,
     /// Half the width of the 95% confidence interval of `cycles`; 0 for a fixed trip count.
     pub interval: f64,
     /// Instructions executed for each call.

@@ -1,6 +1,6 @@
 //! The answer of `compare`.
 
-use super::verdict::{reordering, verdict};
+use super::verdict::{reordering, together, verdict};
 use super::{Cell, Format, Page, Table, percent};
 use itertools::Itertools;
 use model::Report;
@@ -170,7 +170,8 @@ impl<'a> Writer<'a> {
         }
         if let Some(choice) = choice {
             let lines = verdict(the_loop, ranking, choice, &(self.style.emit_command)(choice));
-            lines.iter().chain(&reordering(ranking, choice)).for_each(|line| self.page.line(line));
+            let gains = [reordering(ranking, choice), together(ranking, choice)];
+            lines.iter().chain(gains.iter().flatten()).for_each(|line| self.page.line(line));
         }
     }
 

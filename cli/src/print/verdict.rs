@@ -61,3 +61,12 @@ pub fn reordering(ranking: &Ranking, choice: &Choice) -> Option<String> {
         choice.best
     ))
 }
+
+pub fn together(ranking: &Ranking, choice: &Choice) -> Option<String> {
+    let (together, llvm) = (ranking.plan(&choice.best)?.together_cycles?, ranking.plan(LLVM)?.cycles?);
+    Some(format!(
+        "With the best plan for each of its loops, {} takes {together:.1} cycles, and is {:.2}x as fast as LLVM's code.",
+        choice.function,
+        llvm / together
+    ))
+}

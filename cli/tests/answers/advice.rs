@@ -64,3 +64,27 @@ fn a_loop_with_no_vector_plan_is_told_why() {
         assert!(verdict.is_some_and(|line| line.contains(reason)) && !page.contains("change nothing"), "{page}");
     }
 }
+
+#[test]
+fn the_gain_of_a_whole_function_is_that_of_the_code_that_emit_writes() {
+    let sandbox = Sandbox::default();
+    let source = "void two(int *restrict a, short *restrict b, int n) {
+  for (int i = 0; i < n; i++) a[i] += 3;
+  for (int i = 0; i < n; i++) b[i] ^= 5;
+}";
+    sandbox.write("two.c", source);
+    let options = "two.c --core znver4 --trip 1..32";
+    let report = compare(&sandbox, options);
+    let rows: Vec<_> = report.results.iter().filter(|row| row.together_cycles.is_some()).collect();
+    let [row] = rows[..] else { panic!("{rows:?}") };
+    let together = row.together_cycles.unwrap();
+    assert!(report.results.iter().all(|other| other.cycles.unwrap() > together), "{together}");
+    assert!(
+        run(&sandbox, &format!("compare {options}")).success().contains("With the best plan for each of its loops")
+    );
+
+    run(&sandbox, &format!("emit {options} -o two.o")).success();
+    let emitted = compare(&sandbox, &format!("{options} --loop {} --candidate emitted=two.o", row.location));
+    let cycles = emitted.results.iter().find(|row| row.plan == "emitted").unwrap().cycles.unwrap();
+    assert!((cycles / together - 1.0).abs() < 0.03, "{cycles} {together}");
+}

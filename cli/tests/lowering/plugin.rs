@@ -249,3 +249,17 @@ fn the_core_follows_the_flags() {
     }
     assert_eq!(questions(TWO_LOOPS, &["-march=x86-64-v3", "-mtune=znver3"])[0].flags, ["-O3", "-mtune=znver3"]);
 }
+
+#[test]
+fn a_plan_that_leaves_nothing_of_a_loop_in_a_block_is_given() {
+    let sandbox = Sandbox::default();
+    // The body is too long to be unrolled, so the loop is asked about both alone and as a block.
+    let rounds = "v = (v ^ v >> 3) * 7 + in[i];".repeat(20);
+    let source = format!(
+        "void mix(unsigned *restrict out, unsigned *in) {{ for (int i = 0; i < 8; i++) {{ unsigned v = in[i]; {rounds} out[i] = v; }} }}"
+    );
+    let (url, lookups) = mock(Some(&costs("vf8-ic1-scalarepilogue", 50.0)));
+    let ran = finish(with_plugin(&sandbox, &source).env("LANECOST_URL", url).arg("-Rpass=lanecost"));
+    assert_eq!(lookups.recv().unwrap().loops.len(), 2);
+    assert!(ran.stderr.contains("chose vf8-ic1-scalarepilogue") && !ran.stderr.contains("warning"), "{}", ran.stderr);
+}

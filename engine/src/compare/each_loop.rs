@@ -58,8 +58,11 @@ pub fn each_loop_with<T: Send>(
             None if compiled.plans.is_empty() => (Vec::new(), dispatch::plans(compiled, target)?),
             None => (compiled.plans.clone(), Vec::new()),
         };
-        let mut linked =
-            LinkedLoop::new(compiled, target, &Wanted { plans, extras, unfused: needs_unfused(&target.site) })?;
+        let mut linked = LinkedLoop::new(
+            compiled,
+            target,
+            &Wanted { plans, extras, unfused: needs_unfused(&target.site), beside: Vec::new() },
+        )?;
         linked.notes.extend(note);
         if compiled.request.best_only && compiled.request.candidates.is_empty() {
             let kept = finalists::names(&linked)?;

@@ -11,6 +11,7 @@ mod reordering;
 mod results;
 mod shortlist;
 mod timing;
+mod together;
 
 pub use compiled::CompiledRequest;
 pub use each_loop::each_loop;
@@ -77,5 +78,6 @@ fn compare_loops(
         report.failures.extend(reasons.into_iter().map(|reason| Failure { function: function.clone(), reason }));
     }
     rank::rank(&mut report);
+    together::note_gains(&compiled, &mut report);
     Ok(report)
 }

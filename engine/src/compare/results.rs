@@ -66,7 +66,7 @@ fn all_costs(linked: &LinkedLoop, workloads: &[Workload]) -> Result<HashMap<Stri
         let again = LinkedLoop::new(
             linked.compiled,
             linked.target,
-            &Wanted { plans: failed, extras: Vec::new(), unfused: true },
+            &Wanted { plans: failed, unfused: true, ..Wanted::default() },
         )?;
         let outcomes = time::workloads(&again.baseline, &workloads.iter().map(|each| each.trip.clone()).collect_vec())?;
         costs.extend(all_costs(&again, &outcomes.into_iter().collect::<Result<Vec<_>, _>>()?)?);
@@ -110,6 +110,7 @@ fn results(linked: &LinkedLoop, workloads: &[Workload]) -> Result<Vec<Measuremen
             loses_on: Vec::new(),
             advice: None,
             reordered_cycles: None,
+            together_cycles: None,
         }
     });
     Ok(rows.collect())

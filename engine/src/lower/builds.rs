@@ -39,7 +39,7 @@ impl Lowering {
 
     /// Compiles a function once for each plan of one of its loops. Its other loops are left to LLVM.
     pub fn build(&self, symbol: &str, site: &Site, wanted: &Wanted) -> Result<Builds, Error> {
-        let subject = FunctionLoop::new(symbol, site);
+        let subject = FunctionLoop { beside: wanted.beside.clone(), ..FunctionLoop::new(symbol, site) };
         let Offer { mut plans, refusal } = match wanted.plans.is_empty() {
             true => self.input.ask(&Task::Candidates { subject: subject.clone(), costs: self.costs.clone() })?,
             false => Offer {

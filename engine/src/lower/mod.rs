@@ -49,6 +49,8 @@ pub struct Wanted {
     /// Further plans, each for one workload.
     pub extras: Vec<(Plan, Trip)>,
     pub unfused: bool,
+    /// The plans that the function's other loops get, in every build but those of `scalar` and `llvm`.
+    pub beside: Vec<Decision>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -123,10 +125,10 @@ pub enum Text {
 
 /// The plan for one loop of a whole file.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Decision {
-    symbol: String,
-    site: Site,
-    plan: Plan,
+pub struct Decision {
+    pub symbol: String,
+    pub site: Site,
+    pub plan: Plan,
 }
 
 impl Lowering {

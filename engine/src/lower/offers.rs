@@ -8,7 +8,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use vectorizer::graph::block::{self, FixedBlock};
 use vectorizer::graph::{self, Description, Dispatch, OperationCosts};
-use vectorizer::{Candidates, CutOut, Plan, Refusal};
+use vectorizer::{Candidates, Code, CutOut, Loop, Plan, Refusal};
 
 /// The plans that are worth building.
 #[derive(Default, Serialize, Deserialize)]
@@ -19,25 +19,31 @@ pub struct Offer {
 }
 
 impl Unit {
-    pub fn candidates(
+    /// Hands a fresh copy of the function to `work`, with each copy of the loop, which knows of the user's contract.
+    fn with_copies<T>(
         &mut self,
-        FunctionLoop { symbol, site }: &FunctionLoop,
-        costs: &OperationCosts,
-    ) -> Result<Offer, Error> {
+        FunctionLoop { symbol, site, .. }: &FunctionLoop,
+        work: impl for<'m> FnOnce(&Code<'m>, &[&Loop<'m>]) -> T,
+    ) -> Result<T, Error> {
         let module = self.fresh(symbol)?;
         let (code, loops) = self.pipeline.code(function(&module, symbol)?);
         site.grant_assumed(&code, &loops, &site.copies, None);
-        let mut offer = Offer { plans: vec![Plan::Scalar, Plan::Slp, Plan::Llvm], ..Offer::default() };
-        for target in site.copies.iter().map(|&index| &loops[index]) {
-            let Candidates { plans, refusal } = vectorizer::candidates(target, costs);
-            offer.plans.extend(plans);
-            offer.refusal = refusal.map(|reason| reason.to_string());
-        }
-        if let Some(Ok(fixed)) = site.copies.is_empty().then(|| FixedBlock::of(&code, None)) {
-            offer.plans.extend(block::fixed_candidates(&fixed, costs).into_iter().map(Plan::Block));
-        }
-        offer.plans = offer.plans.into_iter().unique().collect();
-        Ok(offer)
+        Ok(work(&code, &site.copies.iter().map(|&index| &loops[index]).collect_vec()))
+    }
+
+    pub fn candidates(&mut self, subject: &FunctionLoop, costs: &OperationCosts) -> Result<Offer, Error> {
+        self.with_copies(subject, |code, copies| {
+            let mut offer = Offer { plans: vec![Plan::Scalar, Plan::Slp, Plan::Llvm], ..Offer::default() };
+            for target in copies {
+                let Candidates { plans, refusal } = vectorizer::candidates(target, costs);
+                offer.plans.extend(plans);
+                offer.refusal = refusal.map(|reason| reason.to_string());
+            }
+            if let Some(Ok(fixed)) = copies.is_empty().then(|| FixedBlock::of(code, None)) {
+                offer.plans.extend(block::fixed_candidates(&fixed, costs).into_iter().map(Plan::Block));
+            }
+            Offer { plans: offer.plans.into_iter().unique().collect(), ..offer }
+        })
     }
 
     pub fn dispatching(
@@ -46,11 +52,10 @@ impl Unit {
         costs: &OperationCosts,
         dispatches: &[Dispatch],
     ) -> Result<Vec<Plan>, Error> {
-        let module = self.fresh(&subject.symbol)?;
-        let (code, loops) = self.pipeline.code(function(&module, &subject.symbol)?);
-        subject.site.grant_assumed(&code, &loops, &subject.site.copies, None);
-        let plans = subject.site.copies.iter().flat_map(|&index| graph::dispatching(&loops[index], costs, dispatches));
-        Ok(plans.flatten().unique().map(Plan::Own).collect())
+        self.with_copies(subject, |_, copies| {
+            let plans = copies.iter().flat_map(|each| graph::dispatching(each, costs, dispatches));
+            plans.flatten().unique().map(Plan::Own).collect()
+        })
     }
 
     pub fn for_widths(
@@ -59,14 +64,13 @@ impl Unit {
         costs: &OperationCosts,
         counts: &[u64],
     ) -> Result<Vec<Plan>, Error> {
-        let module = self.fresh(&subject.symbol)?;
-        let (code, loops) = self.pipeline.code(function(&module, &subject.symbol)?);
-        subject.site.grant_assumed(&code, &loops, &subject.site.copies, None);
-        let plans = subject.site.copies.iter().flat_map(|&index| block::width_candidates(&loops[index], costs, counts));
-        Ok(plans.unique().map(Plan::Block).collect())
+        self.with_copies(subject, |_, copies| {
+            let plans = copies.iter().flat_map(|each| block::width_candidates(each, costs, counts));
+            plans.unique().map(Plan::Block).collect()
+        })
     }
 
-    pub fn alone(&mut self, FunctionLoop { symbol, site }: &FunctionLoop) -> Result<Option<LoopAlone>, Error> {
+    pub fn alone(&mut self, FunctionLoop { symbol, site, .. }: &FunctionLoop) -> Result<Option<LoopAlone>, Error> {
         let module = self.fresh(symbol)?;
         let loops = self.pipeline.loops(function(&module, symbol)?);
         let [index] = site.copies[..] else { return Ok(None) };
@@ -77,17 +81,17 @@ impl Unit {
     }
 
     pub fn describe(&mut self, subject: &FunctionLoop, plan: &Plan) -> Result<Option<Description>, Error> {
-        let module = self.fresh(&subject.symbol)?;
-        let (code, loops) = self.pipeline.code(function(&module, &subject.symbol)?);
-        subject.site.grant_assumed(&code, &loops, &subject.site.copies, None);
-        let copies = subject.site.copies.iter().map(|&index| &loops[index]);
-        let described = match plan {
-            Plan::Own(own) => copies.map(|each| graph::describe(each, own)).min_by_key(Result::is_err),
-            Plan::Block(own) if subject.site.copies.is_empty() => Some(block::describe(&code, None, own)),
-            Plan::Block(own) => copies.map(|each| block::describe(&code, Some(each), own)).min_by_key(Result::is_err),
-            _ => return Ok(None),
-        };
-        let described = described.unwrap_or(Err(Refusal::Vanished));
-        described.map(Some).map_err(|reason| refusal(&subject.site.location, plan, &reason))
+        let described = self.with_copies(subject, |code, copies| {
+            let described = match plan {
+                Plan::Own(own) => copies.iter().map(|each| graph::describe(each, own)).min_by_key(Result::is_err),
+                Plan::Block(own) if copies.is_empty() => Some(block::describe(code, None, own)),
+                Plan::Block(own) => {
+                    copies.iter().map(|each| block::describe(code, Some(each), own)).min_by_key(Result::is_err)
+                }
+                _ => return None,
+            };
+            Some(described.unwrap_or(Err(Refusal::Vanished)))
+        })?;
+        described.transpose().map_err(|reason| refusal(&subject.site.location, plan, &reason))
     }
 }

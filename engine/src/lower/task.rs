@@ -1,7 +1,7 @@
 //! What a child process is asked.
 
 use super::whole_file::FileTask;
-use super::{Site, Text};
+use super::{Decision, Site, Text};
 use crate::Error;
 use llvm::passes::VectorLibrary;
 pub use model::emit::Output;
@@ -50,11 +50,13 @@ pub fn llvm_arguments(flags: &[String]) -> Vec<String> {
 pub struct FunctionLoop {
     pub symbol: String,
     pub site: Site,
+    /// As in [`super::Wanted`].
+    pub beside: Vec<Decision>,
 }
 
 impl FunctionLoop {
     pub fn new(symbol: &str, site: &Site) -> Self {
-        Self { symbol: symbol.into(), site: site.clone() }
+        Self { symbol: symbol.into(), site: site.clone(), beside: Vec::new() }
     }
 }
 

@@ -150,7 +150,7 @@ impl Lowering {
 
     pub(super) fn build_with_toolchain(
         &self,
-        FunctionLoop { symbol, site }: &FunctionLoop,
+        FunctionLoop { symbol, site, .. }: &FunctionLoop,
         plan: &Plan,
         unfused: bool,
     ) -> Result<Made, Error> {

@@ -3,7 +3,7 @@
 use super::extract::{self, PLACEHOLDER};
 use super::site::sites;
 use super::task::{FunctionLoop, Input};
-use super::{Build, Code, Site, Text};
+use super::{Build, Code, Decision, Site, Text};
 use crate::Error;
 use crate::source::bitcode::{self, bug};
 use llvm::ir::{Function, Module};
@@ -133,14 +133,21 @@ impl Unit {
         plan: &Plan,
         others: &[Plan],
     ) -> Result<Result<(Plan, Module<'static>), Made>, Error> {
-        let FunctionLoop { symbol, site } = subject;
+        let FunctionLoop { symbol, site, beside } = subject;
         if *plan == Plan::Llvm {
             let module = self.optimized();
             return Ok(Ok((Plan::Llvm, extract::isolate(module, function(module, symbol)?, &self.defined))));
         }
         let mut module = self.fresh(symbol)?;
         let target = function(&module, symbol)?;
-        let applied = apply(&self.pipeline.code(target), site, &site.copies, plan);
+        let applied = if beside.is_empty() || *plan == Plan::Scalar {
+            apply(&self.pipeline.code(target), site, &site.copies, plan)
+        } else {
+            let own = Decision { symbol: symbol.clone(), site: site.clone(), plan: plan.clone() };
+            let all = [&[own], &beside[..]].concat();
+            self.apply_decisions(target, &self.sites(symbol)?, &all).map_err(|(_, error)| error)?;
+            Ok(plan.clone())
+        };
         let emitted = match applied {
             Ok(emitted) if emitted != *plan && others.contains(&emitted) => return Ok(Err(Made::Became(emitted))),
             Ok(emitted) => emitted,
@@ -194,7 +201,7 @@ impl Unit {
         ))
     }
 
-    pub fn steer(&self, FunctionLoop { symbol, site }: &FunctionLoop, plan: &Plan) -> Result<Code, Error> {
+    pub fn steer(&self, FunctionLoop { symbol, site, .. }: &FunctionLoop, plan: &Plan) -> Result<Code, Error> {
         let mut module = self.original.clone();
         let steered = Pragma::of(plan).zip(site.start.as_ref());
         if !steered.is_some_and(|(pragma, start)| pragma.write_into(&module, start)) {
@@ -210,7 +217,10 @@ impl Unit {
     }
 
     /// The nearest plan to what LLVM does by itself, or why it does nothing.
-    fn llvms_choice(&mut self, FunctionLoop { symbol, site }: &FunctionLoop) -> Result<Result<Plan, Refusal>, Error> {
+    fn llvms_choice(
+        &mut self,
+        FunctionLoop { symbol, site, .. }: &FunctionLoop,
+    ) -> Result<Result<Plan, Refusal>, Error> {
         let module = self.fresh(symbol)?;
         let loops = self.pipeline.loops(function(&module, symbol)?);
         let choices = site.copies.iter().map(|&index| self.pipeline.let_llvm_choose(&loops[index]).map(Plan::Forced));

@@ -72,7 +72,7 @@ impl Unit {
         Ok(FileOutcome::Optimized(OptimizedFile { module, features, copies, mended }))
     }
 
-    fn apply_decisions(
+    pub(super) fn apply_decisions(
         &self,
         function: Function,
         sites: &[Site],

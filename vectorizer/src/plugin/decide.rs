@@ -216,7 +216,9 @@ fn best<'q>(
         Ok((asked, choice))
     };
     let gain = |(_, choice): &(_, Choice)| choice.llvm_cycles.unwrap_or(f64::INFINITY) / choice.cycles;
-    match (current(questions, answers).map(&mut choice_for), questions.outer.as_ref().map(&mut choice_for)) {
+    // Trying one of LLVM's plans can leave nothing of the loop, and only its own questions have those.
+    let outer = questions.outer.as_ref().map(&mut choice_for);
+    match (current(questions, answers).map(&mut choice_for), outer) {
         (Some(Ok(own)), Some(Ok(outer))) => Ok(if gain(&own) >= gain(&outer) { own } else { outer }),
         (_, Some(Ok(outer))) => Ok(outer),
         (own, outer) => own.or(outer).expect("a loop with no question is not asked about"),

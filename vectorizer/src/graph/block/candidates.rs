@@ -2,6 +2,7 @@
 
 use super::apply::{row_drafts, target_of};
 use super::draft::{Draft, Setting};
+use super::estimate;
 use super::{BlockPlan, FixedBlock, Scope, Sums};
 use crate::graph::target::{OperationCosts, Target};
 use crate::{Code, Loop, Refusal};
@@ -16,6 +17,9 @@ const COLUMN_LANES: [u32; 3] = [16, 8, 4];
 /// A row that is shorter than this fills no vector, however many rows there are.
 const NARROWEST_ROW: u32 = 2;
 
+/// No pattern makes up for so many times the instructions of the leanest plan.
+const HOPELESS: f64 = 3.0;
+
 const FEWEST_ACCESSES: usize = 4;
 const SHORTEST_PITCH: u64 = 16;
 
@@ -27,7 +31,7 @@ fn is_pitch(step: i64) -> bool {
 /// `costs` guides the search for patterns. Changes no IR.
 pub fn fixed_candidates(block: &FixedBlock, costs: &OperationCosts) -> Vec<BlockPlan> {
     let Ok(target) = target_of(&block.code) else { return Vec::new() };
-    offer(&block.code, &target, Scope::Fixed, costs, |setting| Ok(vec![block.draft(setting)?]))
+    offer(&block.code, &target, Scope::Fixed, costs, |setting| Ok(vec![(block.draft(setting)?, 1)]))
 }
 
 /// The plans for rows of a constant width: the iterations of this loop, or of the one around it. Changes nothing but the
@@ -56,17 +60,18 @@ pub fn width_candidates(site: &Loop, costs: &OperationCosts, counts: &[u64]) -> 
 fn over_rows(site: &Loop, scope: Scope, costs: &OperationCosts) -> Vec<BlockPlan> {
     let Ok(target) = target_of(&site.code()) else { return Vec::new() };
     offer(&site.code(), &target, scope, costs, |setting| {
-        Ok(row_drafts(site, setting)?.1.into_iter().map(|version| version.draft).collect())
+        Ok(row_drafts(site, setting)?.1.into_iter().map(|version| (version.draft, version.rows[0])).collect())
     })
 }
 
 /// Each way to arrange the sums that the code allows, in the sizes of vector that suit it and with its best patterns.
+/// Each draft comes with the rows in its first step.
 fn offer<'m>(
     code: &Code<'m>,
     target: &Target,
     scope: Scope,
     costs: &OperationCosts,
-    drafts: impl Fn(&Setting<'_, 'm>) -> Result<Vec<Draft<'m>>, Refusal>,
+    drafts: impl Fn(&Setting<'_, 'm>) -> Result<Vec<(Draft<'m>, usize)>, Refusal>,
 ) -> Vec<BlockPlan> {
     let (bytes, has_rows) = (target.register_bits / 8, scope != Scope::Fixed);
     let flat = [(bytes / 2, 2), (bytes, 1), (bytes, 2), (bytes, 4), (bytes / 2, 1), (bytes / 4, 2)];
@@ -81,21 +86,28 @@ fn offer<'m>(
         (BlockPlan { sums: Sums::Shared, ..flat_plan.clone() }, &networks),
         (BlockPlan { sums: Sums::Shared, columns: true, ..flat_plan }, &columns),
     ];
-    let mut plans = Vec::new();
+    let mut drafted = Vec::new();
     for (kind, sizes) in kinds {
-        let plan = |(lanes, interleave)| BlockPlan { lanes, interleave, ..kind.clone() };
-        for (rank, plan) in sizes.iter().copied().map(plan).enumerate() {
-            let Ok(drafts) = drafts(&Setting { plan: &plan, target, analyses: &code.analyses }) else { break };
-            let forms = drafts.into_iter().map(|mut draft| draft.forms(target, costs)).collect_vec();
-            let form =
-                |rank: usize| forms.iter().filter_map(|forms| forms.get(rank)).flatten().copied().unique().collect();
-            plans.extend(
-                (0..if rank == 0 { 2 } else { 1 }).map(|rank| BlockPlan { rewrites: form(rank), ..plan.clone() }),
-            );
-        }
-        if plans.is_empty() {
+        let plans = sizes.iter().map(|&(lanes, interleave)| BlockPlan { lanes, interleave, ..kind.clone() });
+        drafted.extend(plans.enumerate().map_while(|(rank, plan)| {
+            let drafts = drafts(&Setting { plan: &plan, target, analyses: &code.analyses }).ok()?;
+            let per_row = |(draft, rows): &(Draft, usize)| {
+                estimate::instructions(draft, target.register_bits) as f64 / *rows as f64
+            };
+            Some((drafts.iter().map(per_row).sum::<f64>(), rank, plan, drafts))
+        }));
+        if drafted.is_empty() {
             break;
         }
+    }
+    // Short sums may turn out to fail their tests.
+    let general = drafted.iter().filter(|(_, _, plan, _)| !plan.short_sums);
+    let least = general.map(|&(estimate, ..)| estimate).fold(f64::INFINITY, f64::min);
+    let mut plans = Vec::new();
+    for (_, rank, plan, drafts) in drafted.into_iter().filter(|&(estimate, ..)| estimate <= HOPELESS * least) {
+        let forms = drafts.into_iter().map(|(mut draft, _)| draft.forms(target, costs)).collect_vec();
+        let form = |rank: usize| forms.iter().filter_map(|forms| forms.get(rank)).flatten().copied().unique().collect();
+        plans.extend((0..if rank == 0 { 2 } else { 1 }).map(|rank| BlockPlan { rewrites: form(rank), ..plan.clone() }));
     }
     plans.into_iter().unique().collect()
 }

@@ -146,6 +146,14 @@ impl<'m> Draft<'m> {
         Roots { stores: Vec::new(), results: self.steps.iter().flat_map(of_step).collect() }
     }
 
+    pub fn needed(&self, roots: impl IntoIterator<Item = Id>) -> Vec<Id> {
+        self.vectors.graph.live(&Roots { stores: Vec::new(), results: roots.into_iter().collect() })
+    }
+
+    pub fn needed_by(&self, step: &Step) -> Vec<Id> {
+        self.needed(step.stores.iter().flat_map(|store| [store.value, store.address]).chain(step.results.clone()))
+    }
+
     /// Applies the families of patterns that match, and notes them and their rules.
     pub fn rewrite(
         &mut self,

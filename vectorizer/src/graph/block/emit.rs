@@ -5,11 +5,11 @@ use super::pack::Pick;
 use crate::Width;
 use crate::graph::code::Builder;
 use crate::graph::emit::{Machine, compute};
-use crate::graph::nodes::{Id, Lane, Op, Rate, Roots};
+use crate::graph::nodes::{Id, Lane, Op, Rate};
 use crate::graph::patterns::Form;
 use itertools::Itertools;
 use llvm::ir::Opcode::LLVMBitCast;
-use llvm::ir::Value;
+use llvm::ir::{Block, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 #[derive(Clone)]
@@ -39,14 +39,6 @@ impl<'a, 'm> Emitter<'a, 'm> {
         }
     }
 
-    fn needed(&self, roots: impl IntoIterator<Item = Id>) -> Vec<Id> {
-        self.draft.vectors.graph.live(&Roots { stores: Vec::new(), results: roots.into_iter().collect() })
-    }
-
-    fn needed_by(&self, step: &Step) -> Vec<Id> {
-        self.needed(step.stores.iter().flat_map(|store| [store.value, store.address]).chain(step.results.clone()))
-    }
-
     fn emit(&mut self, ids: impl IntoIterator<Item = Id>) {
         for id in ids {
             if !self.values.contains_key(&id) {
@@ -57,11 +49,15 @@ impl<'a, 'm> Emitter<'a, 'm> {
         }
     }
 
-    /// Whether the draft's tests all hold, unless it has none.
-    pub fn tests(&mut self) -> Option<Value<'m>> {
-        self.emit(self.needed(self.draft.tests.clone()));
-        let all = self.draft.tests.iter().map(|&test| self.get(test)).reduce(|all, test| self.ir.and(all, test))?;
-        Some(self.ir.freeze(all))
+    /// Leaves for `otherwise` if any of the draft's tests fails. Each has a branch of its own, because the SLP vectorizer
+    /// would put a conjunction of them into vectors, which is slower.
+    pub fn test(&mut self, otherwise: Block<'m>) {
+        for &test in &self.draft.tests {
+            self.emit(self.draft.needed([test]));
+            let passed = self.ir.new_block("packed");
+            self.ir.favor_first(self.ir.branch(self.ir.freeze(self.get(test)), passed, otherwise));
+            self.ir.move_to(passed);
+        }
     }
 
     /// Emits all of a step that depends on none of these inputs.
@@ -71,13 +67,13 @@ impl<'a, 'm> Emitter<'a, 'm> {
             let is_input = matches!(graph[id].op, Op::Outer(number) if varying.contains(&number));
             !((is_input || graph[id].args.iter().any(|arg| varies.contains(arg))) && varies.insert(id))
         };
-        let invariants = self.needed_by(step).into_iter().filter(&mut is_invariant).collect_vec();
+        let invariants = self.draft.needed_by(step).into_iter().filter(&mut is_invariant).collect_vec();
         self.emit(invariants);
     }
 
     /// All loads come before the first store.
     pub fn step(&mut self, step: &Step) {
-        self.emit(self.needed_by(step));
+        self.emit(self.draft.needed_by(step));
         let ir = self.ir;
         for store in &step.stores {
             let (value, count) = (self.get(store.value), store.lanes.len() as u32);

@@ -196,12 +196,7 @@ impl<'m> FixedBlock<'m> {
         let ir = &Builder::before(original, Hints::on(end.terminator()));
         let mut emitter = Emitter::new(ir, register_bits, draft);
         ir.reopen(self.first);
-        let holds = emitter.tests();
-        if let Some(holds) = holds {
-            let packed = ir.new_block("packed");
-            ir.favor_first(ir.branch(holds, packed, original));
-            ir.move_to(packed);
-        }
+        emitter.test(original);
         // Accesses after the block may belong to them.
         scopes.into_iter().for_each(|scope| _ = ir.copy(scope, |same| same));
         emitter.step(&draft.steps[0]);
@@ -219,7 +214,7 @@ impl<'m> FixedBlock<'m> {
             phi.add_incoming(new, from);
             phi.add_incoming(old, end);
         }
-        if holds.is_none() {
+        if draft.tests.is_empty() {
             let others = self.blocks.iter().copied().filter(|&block| block != self.first);
             Block::delete_all(&others.chain([original]).collect_vec());
         }

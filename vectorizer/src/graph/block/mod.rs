@@ -7,6 +7,7 @@ mod apply;
 mod candidates;
 mod draft;
 mod emit;
+mod estimate;
 mod fixed;
 mod overlap;
 mod pack;

@@ -28,11 +28,7 @@ pub fn replace<'m>(rows: &RowLoop<'m>, versions: &[Version<'m>], register_bits: 
         });
         let mut emitter = Emitter::new(ir, register_bits, &version.draft);
         emitter.inputs[version.count] = count;
-        if let Some(holds) = emitter.tests() {
-            let packed = ir.new_block("packed");
-            ir.favor_first(ir.branch(holds, packed, original));
-            ir.move_to(packed);
-        }
+        emitter.test(original);
         let results =
             rows.exit.phis().zip(&version.leaving).filter(|(_, leaving)| matches!(leaving, Leaving::Result(_)));
         values.extend(results.map(|(phi, _)| phi.ty().poison()));

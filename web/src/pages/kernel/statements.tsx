@@ -85,6 +85,12 @@ export function Advice({ loop, choice: { trip, best, tied } }: AtTrip): JSX.Elem
         At trip {trip}, {verdict()} {loop.origin && <a href={plansHref(loop, trip, best)}>See why</a>}
       </p>
       <Losses of={winner} />
+      {winner.together_cycles && llvm.cycles && (
+        <p>
+          With the best plan for each of its loops, the function takes {decimal(winner.together_cycles)} cycles, and is{" "}
+          {decimal(llvm.cycles / winner.together_cycles, 2)} times as fast as LLVM’s code.
+        </p>
+      )}
       {llvm.reordered_cycles && (
         <p class="muted">
           Strict floating point holds this loop back. If its sum may be reordered, LLVM’s pick takes{" "}
