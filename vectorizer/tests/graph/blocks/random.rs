@@ -1,7 +1,7 @@
-//! Writes seeded random blocks as cases: filters, blends, sums and two-pass transforms. None has undefined behaviour,
+//! Writes seeded random blocks as cases: filters, blends, sums, quantizers and two-pass transforms. None has undefined behaviour,
 //! whatever its data. The end-to-end test of random loops uses this file too.
 
-use rand::seq::IndexedRandom;
+use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 
@@ -120,6 +120,30 @@ impl Writer {
         }
     }
 
+    /// Each of a row's results has a formula of its own, and may be an input of the next row.
+    fn across_rows(&mut self) -> String {
+        let (height, width) = (self.pick(&["h", "h", "8", "16", "4"]), self.random.random_range(2..=7));
+        let result = |x| format!("int v{x}; {{ int x = {x}; v{x} = {}; }} ", self.value(2));
+        let results: String = (0..width).map(result).collect();
+        let stores: String = (0..width).map(|x| format!("OUT({x}) = v{x}; ")).collect();
+        format!("for (int y = 0; y < {height}; y++) {{ {results}{stores}}}\n  return 0;")
+    }
+
+    /// Both arms store, in an order that comes from a table, and one of them notes its place or adds to a total.
+    fn branching(&mut self) -> String {
+        let mut order: Vec<u8> = (0..self.pick(&[8, 12, 16, 32])).collect();
+        order.shuffle(&mut self.random);
+        let (count, order) = (order.len(), format!("{order:?}").replace('[', "{").replace(']', "}"));
+        let [left, right, then, otherwise] = [1, 1, 2, 1].map(|depth| self.value(depth));
+        let note = self.pick(&["s = n", "if (v & 1) s = n", "s = (u32)s + v", "s = MAX(s, v)", "s = x"]);
+        format!(
+            "static const u8 order[] = {order};\n  int s = -1, y = 0;\n  _Pragma(\"nounroll\") \
+             for (int n = 0; n < {count}; n++) {{\n    int x = order[n];\n    \
+             if (({left}) < ({right})) {{ int v = {then}; OUT(x) = v; out[op + n] = n; {note}; }}\n    \
+             else {{ int v = {otherwise}; out[op + n] = v; OUT(x) = k; }}\n  }}\n  return s;"
+        )
+    }
+
     /// Each pass works on four elements that lie along a row or down a column.
     fn transform(&mut self) -> String {
         let (width, between) = (self.pick(&[4, 4, 8]), self.pick(&["int", "int", "i16"]));
@@ -153,6 +177,11 @@ pub fn case(seed: u64) -> String {
     writer.column = writer.pick(&["x", "x", "x", "x", "2 * x", "x / 2", "-x"]);
     let [out, a, other] = [(); 3].map(|()| writer.pick(&TYPES));
     let b = writer.pick(&[a, a, other]);
-    let body = if seed % 4 == 3 { writer.transform() } else { writer.elementwise() };
+    let body = match seed % 8 {
+        3 | 7 => writer.transform(),
+        5 => writer.across_rows(),
+        6 => writer.branching(),
+        _ => writer.elementwise(),
+    };
     format!("// random: yes\nBLOCK(block{seed}, {out}, {a}, {b}) {{\n  {body}\n}}\n")
 }
