@@ -69,10 +69,15 @@ const BUTTERFLIES: [&str; 4] = [
      (int)(64 * f + j + 64) >> 7, (int)(64 * f - j + 64) >> 7, (int)(64 * e - g + 64) >> 7};",
 ];
 
+/// Reads both ends of what a row's branches may read, so that a plan may load all that lies between.
+const ENDS: &str = "A(-1, 0) ^ A(17, 0) ^ B(-1, 0) ^ B(17, 0)";
+
 struct Writer {
     random: Pcg64,
     /// The index of the element of `a` that a column is nearest to.
     column: &'static str,
+    /// The rows of `a` that are read, from a result's own.
+    rows: &'static [i32],
 }
 
 impl Writer {
@@ -81,7 +86,7 @@ impl Writer {
     }
 
     fn leaf(&mut self) -> String {
-        let (across, down) = (self.pick(&[0, 0, 0, 1, -1, 2]), self.pick(&[0, 0, 0, 1, -1]));
+        let (across, down) = (self.pick(&[0, 0, 0, 1, -1, 2]), self.pick(self.rows));
         match self.random.random_range(0..16) {
             0..7 => format!("(int)A({} + {across}, {down})", self.column),
             7..11 => "(int)B(x, 0)".into(),
@@ -122,22 +127,26 @@ impl Writer {
 
     /// Each of a row's results has a formula of its own, and may be an input of the next row.
     fn across_rows(&mut self) -> String {
+        (self.column, self.rows) = ("x", &[0]);
         let (height, width) = (self.pick(&["h", "h", "8", "16", "4"]), self.random.random_range(2..=7));
         let result = |x| format!("int v{x}; {{ int x = {x}; v{x} = {}; }} ", self.value(2));
         let results: String = (0..width).map(result).collect();
         let stores: String = (0..width).map(|x| format!("OUT({x}) = v{x}; ")).collect();
-        format!("for (int y = 0; y < {height}; y++) {{ {results}{stores}}}\n  return 0;")
+        format!(
+            "for (int y = 0; y < {height}; y++) {{ int ends = {ENDS}; {results}{stores}OUT({width}) = ends; }}\n  return 0;"
+        )
     }
 
     /// Both arms store, in an order that comes from a table, and one of them notes its place or adds to a total.
     fn branching(&mut self) -> String {
-        let mut order: Vec<u8> = (0..self.pick(&[8, 12, 16, 32])).collect();
+        (self.column, self.rows) = ("x", &[0]);
+        let mut order: Vec<u8> = (0..self.pick(&[8, 12, 16])).collect();
         order.shuffle(&mut self.random);
         let (count, order) = (order.len(), format!("{order:?}").replace('[', "{").replace(']', "}"));
         let [left, right, then, otherwise] = [1, 1, 2, 1].map(|depth| self.value(depth));
         let note = self.pick(&["s = n", "if (v & 1) s = n", "s = (u32)s + v", "s = MAX(s, v)", "s = x"]);
         format!(
-            "static const u8 order[] = {order};\n  int s = -1, y = 0;\n  _Pragma(\"nounroll\") \
+            "static const u8 order[] = {order};\n  int y = 0, s = k & 1 ? -1 : -2;\n  out[op - 1] = {ENDS};\n  _Pragma(\"nounroll\") \
              for (int n = 0; n < {count}; n++) {{\n    int x = order[n];\n    \
              if (({left}) < ({right})) {{ int v = {then}; OUT(x) = v; out[op + n] = n; {note}; }}\n    \
              else {{ int v = {otherwise}; out[op + n] = v; OUT(x) = k; }}\n  }}\n  return s;"
@@ -173,7 +182,7 @@ impl Writer {
 
 /// A case named `blockSEED`, in the notation of `driver/case.h`.
 pub fn case(seed: u64) -> String {
-    let mut writer = Writer { random: Pcg64::seed_from_u64(seed), column: "x" };
+    let mut writer = Writer { random: Pcg64::seed_from_u64(seed), column: "x", rows: &[0, 0, 0, 1, -1] };
     writer.column = writer.pick(&["x", "x", "x", "x", "2 * x", "x / 2", "-x"]);
     let [out, a, other] = [(); 3].map(|()| writer.pick(&TYPES));
     let b = writer.pick(&[a, a, other]);

@@ -35,6 +35,9 @@ impl<'m> Tracer<'m> {
             self.set_phis(next, &arriving)?;
             self.join_stores(arriving)?;
             if targets.len() == 1 {
+                if passed.len() > 1 {
+                    self.memory.confirm_stored();
+                }
                 return Ok(next);
             }
             self.is_conditional = true;

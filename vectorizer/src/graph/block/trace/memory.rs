@@ -81,6 +81,12 @@ impl<'m> Memory<'m> {
         *known = (known.0.min(start), known.1.max(end));
     }
 
+    /// The same for the cells that have been stored in every arm of a branch.
+    pub(super) fn confirm_stored(&mut self) {
+        let cells: Vec<_> = self.stored.values().map(|stored| stored.cell).collect();
+        cells.into_iter().for_each(|cell| self.confirm(cell.row, (cell.offset, cell.after(1).offset)));
+    }
+
     /// Whether all that it loads can be loaded whatever the data.
     pub fn can_load_all(&self) -> bool {
         let is_inside = |cell: &Cell, &(start, end): &(i64, i64)| start <= cell.offset && cell.after(1).offset <= end;
