@@ -45,6 +45,19 @@ pub struct Question {
     pub recorded: Option<Placing>,
 }
 
+impl Question {
+    /// The same for calls as a record has them. Its values replace those that were guessed, which would otherwise stay.
+    pub fn placed(mut self, recorded: Placing) -> Self {
+        let name = |argument: &str| argument.split_once('=').map(|(name, _)| name.to_owned());
+        for guess in &mut self.arguments {
+            if let Some(real) = recorded.arguments.iter().find(|real| name(real) == name(guess)) {
+                guess.clone_from(real);
+            }
+        }
+        Self { recorded: Some(recorded), ..self }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 #[schema(as = LoopAnswer)]

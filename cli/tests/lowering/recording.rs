@@ -112,6 +112,19 @@ fn a_record_replaces_the_guesses_on_every_target() {
 }
 
 #[test]
+fn a_recorded_stride_replaces_the_guess_of_one_element() {
+    let sandbox = Sandbox::default();
+    sandbox
+        .write("kernels.c", "void halve(float *x, int n, int step) { for (int i = 0; i < n; i++) x[i * step] /= 2; }");
+    let main = "void halve(float *, int, int); float x[999]; int main(void) { for (int i = 0; i < 9999; i++) halve(x, 99, 7); }";
+    sandbox.write("main.c", main);
+    finish(clang(&sandbox, &["kernels.c", "main.c"]).env("LANECOST_INSTRUMENT", "record")).success();
+    finish(&mut sandbox.program("./a.out")).success();
+    let arguments = planned(&sandbox, &["-march=znver4"]).0.remove(0).arguments;
+    assert!(matches!(&arguments[..], [_, step] if step.ends_with("=7")), "{arguments:?}");
+}
+
+#[test]
 fn a_record_holds_no_element_of_an_array() {
     let bytes = samples(&recorded(&[]));
     assert!(!bytes.windows(8).any(|word| word == 0x5ec7_u64.to_le_bytes()));

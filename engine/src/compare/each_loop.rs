@@ -58,11 +58,10 @@ pub fn each_loop_with<T: Send>(
             None if compiled.plans.is_empty() => (Vec::new(), dispatch::plans(compiled, target)?),
             None => (compiled.plans.clone(), Vec::new()),
         };
-        let mut linked = LinkedLoop::new(
-            compiled,
-            target,
-            &Wanted { plans, extras, unfused: needs_unfused(&target.site), beside: Vec::new() },
-        )?;
+        let only_trip = target.asked_trips(compiled.request).into_iter().exactly_one().ok();
+        let best_at = only_trip.filter(|_| compiled.request.best_only).zip(Some(compiled.core.target.vector_bits));
+        let wanted = Wanted { plans, extras, unfused: needs_unfused(&target.site), best_at, beside: Vec::new() };
+        let mut linked = LinkedLoop::new(compiled, target, &wanted)?;
         linked.notes.extend(note);
         if compiled.request.best_only && compiled.request.candidates.is_empty() {
             let kept = finalists::names(&linked)?;

@@ -5,12 +5,11 @@ use super::timing::Timings;
 use crate::rank::LLVM;
 use crate::time::{self, Cost};
 use crate::{Error, cores};
-use model::choose::keeps_up;
+use model::choose::{FINALISTS, keeps_up};
 use rayon::prelude::*;
 use std::collections::HashMap;
 use vectorizer::Plan;
 
-const FINALISTS: usize = 6;
 /// Where they must keep up at further trips too, each takes many more timings.
 const CHECKED_FINALISTS: usize = 2;
 

@@ -1,5 +1,6 @@
 //! Builds many plans of one loop, and merges those that give the same code.
 
+use super::hopeless::is_hopeless;
 use super::offers::Offer;
 use super::task::{FunctionLoop, Task};
 use super::toolchain::flags_for;
@@ -47,6 +48,9 @@ impl Lowering {
                 ..Offer::default()
             },
         };
+        if let Some((trip, vector_bits)) = wanted.best_at.as_ref().filter(|_| wanted.plans.is_empty()) {
+            plans.retain(|plan| !is_hopeless(plan, trip, *vector_bits));
+        }
         let extras = wanted.extras.iter().filter(|(plan, _)| !plans.contains(plan)).collect_vec();
         plans.extend(extras.iter().map(|(plan, _)| plan.clone()).unique());
         if self.compiler.toolchain.is_some() && wanted.plans.is_empty() {

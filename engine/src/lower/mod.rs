@@ -6,6 +6,7 @@ mod child;
 mod emission;
 mod extract;
 mod gcc;
+mod hopeless;
 mod lookup;
 mod obstacles;
 mod offers;
@@ -49,6 +50,8 @@ pub struct Wanted {
     /// Further plans, each for one workload.
     pub extras: Vec<(Plan, Trip)>,
     pub unfused: bool,
+    /// If all that matters is which plan is the best at this trip, on vectors of so many bits.
+    pub best_at: Option<(Trip, u32)>,
     /// The plans that the function's other loops get, in every build but those of `scalar` and `llvm`.
     pub beside: Vec<Decision>,
 }

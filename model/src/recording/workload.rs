@@ -10,7 +10,9 @@ use utoipa::ToSchema;
 
 /// A nest is timed on fewer rows if a call would take more operations than this.
 const MOST_OPERATIONS: u64 = 20_000;
+/// A stride above the first is timed as the second, which keeps the buffers small.
 const WIDEST_STRIDE: u64 = 1 << 14;
+const WIDE_STRIDE: i64 = 4096 + 64;
 /// Pointers that are further apart than this do not bear on each other.
 const NEAR: u64 = 4096;
 /// A rule that holds for this share of the work is taken to hold for all of it.
@@ -113,7 +115,9 @@ impl<'r> Usage<'r> {
                         .then(|| format!("{name}={}", if is_count { rows.timed as i64 } else { value }))
                 }),
                 Invariant::Stride(Some(name)) => in_usual_call()
-                    .filter(|it| it.unsigned_abs() <= WIDEST_STRIDE)
+                    .map(
+                        |value| if value.unsigned_abs() > WIDEST_STRIDE { value.signum() * WIDE_STRIDE } else { value },
+                    )
                     .map(|value| format!("{name}={value}")),
                 Invariant::Distance { to: Some(to), from: Some(from), element } => usual()
                     .filter(|&(bytes, share)| share >= USUAL && bytes.unsigned_abs() <= NEAR && bytes % element == 0)

@@ -139,7 +139,7 @@ impl<'a, 'm> Asker<'a, 'm> {
             Knowledge::InSnapshot => Ok(Asked { question: key.clone(), key, origin, is_nest, calls: 0.0 }),
             Knowledge::Recorded(usage) => {
                 let (workload, calls) = recorded(usage)?;
-                let question = Question { recorded: Some(workload.placing), ..at(workload.trip.as_str()) };
+                let question = at(workload.trip.as_str()).placed(workload.placing);
                 Ok(Asked { question, key, origin, is_nest, calls })
             }
             Knowledge::Guess => self.guess(cut_out, is_nest, plans),
