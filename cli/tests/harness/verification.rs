@@ -97,6 +97,15 @@ fn faults_in_tails_and_bounds_are_caught() {
 }
 
 #[test]
+fn a_whole_element_may_be_written_where_the_scalar_code_changes_only_one_byte() {
+    for update in ["x[i] ^= 5", "x[i] |= 0x100", "x[i] &= 0x7fffffff"] {
+        let source = format!("void flags(int *x, int n) {{ for (int i = 0; i < n; i++) {update}; }}");
+        let report = with(&[("k.c", &source)]).compare(&words("k.c --core znver4 --trip 40 --plan llvm"));
+        assert!(report.results.iter().all(|result| result.verified), "{:?}", report.results);
+    }
+}
+
+#[test]
 fn rare_values_are_tried() {
     let source = &text_of("mul_q15");
     check(

@@ -90,10 +90,8 @@ fn blocks_get_plans_with_a_loop_left_or_none_and_keep_their_results() {
 fn a_plan_that_branches_on_the_data_is_no_choice_where_llvms_does_not() {
     let sandbox = Sandbox::default();
     // With the same 48 elements in each call, the scalar loop's branch is never missed.
-    let source = "void shrink(short *restrict to, const int *from, const unsigned *by) {
-  for (int i = 0; i < 48; i++)
-    if (from[i] < 0) to[i] = -(short)((unsigned long)(5 - from[i]) * by[i] >> (by[i + 48] & 31));
-    else to[i] = (unsigned long)(from[i] + 3) * by[i] >> (by[i + 48] & 31);
+    let source = "void triple(unsigned *restrict to, const int *from, const unsigned *by) {
+  for (int i = 0; i < 48; i++) if (from[i] < 0) to[i] = by[i] * 3;
 }";
     let server = sandbox.serve(&[]);
     let report = |best_only| {

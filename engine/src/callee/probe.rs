@@ -60,6 +60,10 @@ pub fn instrument<'m>(function: Function<'m>, loops: &[SourceLoop<'m>], origins:
             checks_bounds = true;
         }
         editor.check(instruction);
+        // The back end would store only the low byte of `x ^= 5`, and the rest would seem to be left alone.
+        if instruction.is(LLVMStore) {
+            instruction.volatile();
+        }
     }
     for (index, each) in (0..).zip(loops) {
         for block in each.header.predecessors().collect::<Vec<_>>() {

@@ -14,7 +14,8 @@ pub fn choose(target: Option<&Loop>, costs: &Costs, asked: &Asked) -> Result<Cho
         Plan::Scalar => false,
         Plan::Slp => target.is_some(),
         Plan::Llvm => true,
-        Plan::Forced(forced) => offered.contains(forced),
+        // A question that names its plans is about a block or an outer loop, and names none of these.
+        Plan::Forced(forced) => offered.contains(forced) && asked.question.plans.is_empty(),
         // These check their own legality. A loop that was cut out alone has no nest to jam.
         Plan::Own(own) => is_nest || own.jam == 1,
         // A fixed block may reach beyond a loop that was measured, so it has a question of its own.
