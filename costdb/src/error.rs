@@ -13,9 +13,26 @@ pub enum Error {
     #[error("the queue is limited to {0} unfinished questions of this kind: try again later")]
     QueueFull(i64),
     #[error("cannot import line {line}: {why}")]
-    Import { line: usize, why: String },
+    Import { line: usize, why: ImportFault },
     #[error(transparent)]
     Io(#[from] std::io::Error),
+}
+
+/// What is wrong with a line of an export.
+#[derive(Debug, thiserror::Error)]
+pub enum ImportFault {
+    #[error(transparent)]
+    Unreadable(#[from] std::io::Error),
+    #[error(transparent)]
+    Syntax(#[from] serde_json::Error),
+    #[error("this is not what `lanecost export` writes")]
+    NotAnExport,
+    #[error("the export is cut short")]
+    CutShort,
+    #[error("not a row of any table")]
+    UnknownTable,
+    #[error("a value is missing, or of the wrong type for `{0}`")]
+    WrongValue(&'static str),
 }
 
 impl Error {

@@ -24,7 +24,7 @@ mod tunings;
 pub use browse::{Cell, KernelSummary, Measured, Order, OverviewFilter, OverviewRow, Totals};
 pub use costs::{Lookup, answer};
 pub use database::Database;
-pub use error::{Error, Result};
+pub use error::{Error, ImportFault, Result};
 pub use jobs::{Item, Job, JobFilter, JobKind, NewItem, NewJob, State};
 pub use page::{Page, Window};
 pub use progress::{Assignment, Attempt, Ending};

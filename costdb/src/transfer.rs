@@ -1,7 +1,7 @@
 //! Everything in a database as lines of JSON: a header, `[table, values…]` for each row, and a trailer.
 
 use crate::{
-    Database, Error, Question, Result, Setting,
+    Database, Error, ImportFault, Question, Result, Setting,
     sql::{CHUNK, Value, insert, json, pack, parse, sql, unpack},
 };
 use futures::TryStreamExt;
@@ -86,12 +86,12 @@ impl Database {
         let (mut line, mut inside) = (0, false);
         for text in input.lines() {
             line += 1;
-            let bad = |why: String| Error::Import { line, why };
-            let text = text.map_err(|error| bad(error.to_string()))?;
+            let bad = |why| Error::Import { line, why };
+            let text = text.map_err(|error| bad(error.into()))?;
             match (text.trim_start_matches('\u{feff}').trim(), inside) {
                 ("", _) => {}
                 (HEADER, false) | (TRAILER, true) => inside = !inside,
-                (_, false) => return Err(bad("this is not what `lanecost export` writes".into())),
+                (_, false) => return Err(bad(ImportFault::NotAnExport)),
                 (text, true) => {
                     let (own, row) = read_row(text).map_err(bad)?;
                     if own != table || rows.len() == CHUNK {
@@ -103,7 +103,7 @@ impl Database {
             }
         }
         if inside || line == 0 {
-            return Err(Error::Import { line: line + 1, why: "the export is cut short".into() });
+            return Err(Error::Import { line: line + 1, why: ImportFault::CutShort });
         }
         added += insert(&mut transaction, table, rows).await?;
         // A subject that both sides had may have gained trips.
@@ -123,10 +123,10 @@ fn write_value(row: &AnyRow, column: usize, kind: char) -> Result<String> {
     })
 }
 
-fn read_row(text: &str) -> Result<(&'static str, Vec<Value>), String> {
-    let fields: Vec<&RawValue> = serde_json::from_str(text).map_err(|error| error.to_string())?;
+fn read_row(text: &str) -> Result<(&'static str, Vec<Value>), ImportFault> {
+    let fields: Vec<&RawValue> = serde_json::from_str(text)?;
     let fits = |table: &Table| fields.len() == table.types.len() + 1 && fields[0].get() == json(&table.name);
-    let Table { name: table, types, written, .. } = TABLES.into_iter().find(fits).ok_or("not a row of any table")?;
+    let Table { name: table, types, written, .. } = TABLES.into_iter().find(fits).ok_or(ImportFault::UnknownTable)?;
     let values = types.chars().zip(&fields[1..]).filter(|(kind, _)| *kind != '-').map(|(kind, field)| match kind {
         't' => parse(field.get()).map(Value::Text),
         'i' => parse(field.get()).map(Value::Integer),
@@ -135,7 +135,7 @@ fn read_row(text: &str) -> Result<(&'static str, Vec<Value>), String> {
     });
     Ok((
         written,
-        values.collect::<Result<_>>().map_err(|_| format!("a value is missing, or of the wrong type for `{table}`"))?,
+        values.collect::<Result<_>>().map_err(|_| ImportFault::WrongValue(table))?,
     ))
 }
 

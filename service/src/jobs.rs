@@ -2,7 +2,7 @@
 
 use crate::{
     Backend,
-    diff::{MeasuredFile, Run, Stored},
+    diff::{MeasuredFile, Run, Stored, Unmeasured},
     wire::{JobItem, Kind, not_found},
 };
 use costdb::{Job, JobFilter, Lookup, Page, State, Window};
@@ -136,7 +136,10 @@ impl Backend {
 }
 
 fn measured(job: &str, item: JobItem, digest: Option<Digest>) -> MeasuredFile {
-    let digest = digest.ok_or_else(|| item.problem.map_or_else(|| item.state.name(), |problem| problem.detail));
+    let digest = digest.ok_or_else(|| match item.problem {
+Some(problem) if item.state != State::Cancelled => Unmeasured::Failed(problem.detail),
+_ => Unmeasured::Stopped(item.state),
+});
     MeasuredFile {
         file: item.label,
         core: item.core,
@@ -147,7 +150,6 @@ fn measured(job: &str, item: JobItem, digest: Option<Digest>) -> MeasuredFile {
             position: Some(item.position),
         }
         .into(),
-        is_cancelled: item.state == State::Cancelled,
         digest,
     }
 }

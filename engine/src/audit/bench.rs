@@ -4,7 +4,7 @@
 use super::catalogue::Operation;
 use super::loops::{MARKER, Repetition, timed_loop};
 use super::notation::{Element, Value};
-use super::tools::{Each, Tools, in_batches, symbol};
+use super::tools::{Each, Skip, Tools, in_batches, symbol};
 use crate::Error;
 use itertools::Itertools;
 use llvm::mc::{Flow, Inst};
@@ -58,15 +58,15 @@ pub fn time(core: &Core, tools: &Tools, operations: &[Operation]) -> Each<Timing
     let singles =
         run(&(0..operations.len()).map(|index| (index, Repetition { copies: 1, chained: true })).collect_vec())?;
     let start =
-        singles[0].as_ref().map(|first| first.alone - first.cycles).map_err(|why| Error::Unsupported(why.clone()))?;
-    let timing = |(Operation { body, .. }, single): (&Operation, Result<Iteration, String>)| {
+        singles[0].as_ref().map(|first| first.alone - first.cycles).map_err(|why| Error::Unsupported(why.to_string()))?;
+    let timing = |(Operation { body, .. }, single): (&Operation, Result<Iteration, Skip>)| {
         let Iteration { cycles, alone, instructions, read_only } = single?;
         let latency = if body.carried().is_some() { cycles } else { alone - start };
         let held = body.operands.iter().filter(|&operand| Some(operand) != body.carried());
         let registers = read_only.saturating_sub(registers(core, held));
         Ok(Timing { throughput: cycles, latency: body.results.first().map(|_| latency), instructions, registers })
     };
-    let mut timings: Vec<Result<Timing, String>> = operations.iter().zip(singles).map(timing).collect();
+    let mut timings: Vec<Result<Timing, Skip>> = operations.iter().zip(singles).map(timing).collect();
 
     // Independent copies cost a move each where an instruction overwrites its operand. Only then are chains needed.
     let mut pending = (0..operations.len()).collect_vec();
@@ -130,11 +130,11 @@ fn run_loops(core: &Core, tools: &Tools, loops: &str, count: usize) -> Each<Iter
         machine.memory_mut().write(DATA, CONTENTS.len()).expect("it was mapped").copy_from_slice(&CONTENTS);
         let ran = machine.call(image.symbols[&symbol(index)].address, &[DATA, ITERATIONS], BUDGET, &mut record);
         if steps.iter().any(|step| matches!(machine.code().inst(step.inst).flow, Flow::Call { .. })) {
-            return Err("it becomes a call to a library".into());
+            return Err(Skip::LibraryCall);
         }
-        ran.map_err(|error| error.to_string())?;
+        ran?;
         let (steps, accesses) = last_iteration(core.target.isa, machine.code(), &steps, &accesses)?;
-        replay(core, machine.code(), &steps, &accesses).map_err(|error| error.to_string())
+        Ok(replay(core, machine.code(), &steps, &accesses)?)
     };
     Ok((0..count).map(run).collect())
 }
@@ -145,9 +145,9 @@ fn last_iteration(
     code: &Code,
     steps: &[Step],
     accesses: &[Access],
-) -> Result<(Vec<Step>, Vec<Access>), String> {
+) -> Result<(Vec<Step>, Vec<Access>), Skip> {
     let markers = steps.iter().positions(|step| code.inst(step.inst).size <= 4 && code.text(step.inst) == MARKER);
-    let (end, start) = markers.rev().next_tuple().ok_or("its loop did not run twice")?;
+    let (end, start) = markers.rev().next_tuple().ok_or(Skip::NoIteration)?;
     let made = |steps: &[Step]| steps.iter().map(|step| step.accesses as usize).sum::<usize>();
     let iteration = &steps[start + 1..end];
     let branch = iteration.iter().position(|step| code.inst(step.inst).flow != Flow::Next).unwrap_or(0);

@@ -32,7 +32,7 @@ pub fn find(audit: &Audit, tools: &Tools, rows: &[(&Operation, OperationCost)]) 
             suggested_cost: cost.measured_cost.round().max(1.0) as u32,
             ratio,
             reproducer: tools.module(&reproducer(&operation.body, "reproducer")),
-            assembly: assembly.unwrap_or_else(|why| why + "\n"),
+            assembly: assembly.unwrap_or_else(|why| format!("{why}\n")),
             report: String::new(),
         };
         Finding { report: report(audit, &finding), ..finding }

@@ -28,7 +28,7 @@ pub fn audit(request: &Request) -> Result<Audit, Error> {
     for ((operation, timing), estimate) in operations.iter().zip(timings?).zip(estimates?) {
         match timing {
             Ok(timing) => rows.push((operation, timing, estimate.ok().flatten().filter(|_| operation.is_priced()))),
-            Err(reason) => skipped.push(Skipped { operation: operation.name.clone(), reason }),
+            Err(why) => skipped.push(Skipped { operation: operation.name.clone(), reason: why.to_string() }),
         }
     }
     let singles = rows.iter().filter(|(operation, ..)| !operation.is_pattern());

@@ -11,7 +11,20 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// For each of some operations, an answer or why there is none.
-pub type Each<T> = Result<Vec<Result<T, String>>, Error>;
+pub type Each<T> = Result<Vec<Result<T, Skip>>, Error>;
+
+/// Why an operation is left out of an audit.
+#[derive(Debug, thiserror::Error)]
+pub enum Skip {
+    #[error("LLVM fails on it: {0}")]
+    Llvm(String),
+    #[error("it becomes a call to a library")]
+    LibraryCall,
+    #[error("its loop did not run twice")]
+    NoIteration,
+    #[error(transparent)]
+    Simulator(#[from] sim::Error),
+}
 
 pub struct Tools<'a> {
     pub target: &'a Target,
@@ -23,7 +36,7 @@ pub fn in_batches<I: Sync, T: Send>(items: &[I], work: &(dyn Fn(&[I]) -> Each<T>
     fn halving<I, T>(items: &[I], work: &dyn Fn(&[I]) -> Each<T>) -> Each<T> {
         match work(items) {
             Err(Error::Compile(why)) if items.len() == 1 => {
-                Ok(vec![Err(format!("LLVM fails on it: {}", why.lines().next().unwrap_or_default()))])
+                Ok(vec![Err(Skip::Llvm(why.lines().next().unwrap_or_default().into()))])
             }
             Err(Error::Compile(_)) => {
                 items.chunks(items.len().div_ceil(2)).map(|half| halving(half, work)).flatten_ok().collect()

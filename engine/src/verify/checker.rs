@@ -21,6 +21,17 @@ enum Verdict {
     Excused(String),
 }
 
+/// How a version failed to return.
+#[derive(Debug, thiserror::Error)]
+enum Crash {
+    #[error(transparent)]
+    Undefined(Error),
+    #[error("it faults by {} {target}", if *store { "writing" } else { "reading" })]
+    Access { store: bool, target: String },
+    #[error(transparent)]
+    Other(sim::Error),
+}
+
 pub struct Checker<'a> {
     pub baseline: &'a Baseline<'a>,
     pub harness: &'a Harness<'a>,
@@ -95,19 +106,18 @@ impl Checker<'_> {
     }
 
     /// What the symbol leaves in every block that it or `expected` wrote; or how it failed.
-    fn run(&mut self, symbol: &str, reference: &Reference, expected: &Writes) -> Result<Result<Writes, String>, Error> {
+    fn run(&mut self, symbol: &str, reference: &Reference, expected: &Writes) -> Result<Result<Writes, Crash>, Error> {
         let budget = plan_budget(reference.instructions);
         let run = self.tracer.call_expecting(symbol, &reference.memory.contents, budget, expected)?;
         Ok(match run.outcome {
             Ok(()) => Ok(run.writes),
             Err(error) if let Some(undefined) = self.harness.linked.undefined_symbol(&error) => {
-                Err(undefined.to_string())
+                Err(Crash::Undefined(undefined))
             }
             Err(sim::Error::Memory { address, store }) => {
-                let verb = if store { "writing" } else { "reading" };
-                Err(format!("it faults by {verb} {}", name_at(self.harness, reference, address)))
+Err(Crash::Access { store, target: name_at(self.harness, reference, address) })
             }
-            Err(error) if error.is_guest_fault() => Err(error.to_string()),
+            Err(error) if error.is_guest_fault() => Err(Crash::Other(error)),
             Err(error) => return Err(error.into()),
         })
     }
@@ -116,7 +126,7 @@ impl Checker<'_> {
         let (harness, version) = (self.harness, self.version);
         let actual = match self.run(&version.symbol, reference, &reference.writes)? {
             Ok(actual) => actual,
-            Err(fault) => return Ok(Some(fault)),
+            Err(crash) => return Ok(Some(crash.to_string())),
         };
         if actual.beyond(&reference.writes).next().is_some() {
             // The scalar plan may have dropped a store that the source makes, because it changes nothing.

@@ -35,7 +35,7 @@ pub fn changes(before: &Run, after: &Run, plan: &str, widest_margin: f64) -> Vec
     let keyed = [before, after].map(|run| {
         run.files.iter().map(|each| (((!one_file).then_some(&each.file), (!one_core).then_some(&each.core)), each))
     });
-    let measured = join(keyed).filter(|files| !files.iter().flatten().any(|file| file.is_cancelled));
+    let measured = join(keyed).filter(|files| !files.iter().flatten().any(|file| file.is_cancelled()));
     let files: Vec<_> =
         measured.collect_vec().into_par_iter().map(|files| file_changes(files, plan, widest_margin)).collect();
     let mut changes = Vec::with_capacity(files.iter().map(Vec::len).sum());
@@ -63,13 +63,13 @@ fn file_changes<'a>(files: [Option<&'a MeasuredFile>; 2], plan: &str, widest_mar
             after,
         }
     };
-    let file_problems = files.map(|file| Some(file?.digest.as_ref().err()?.as_str()));
+    let file_problems = files.map(|file| Some(file?.digest.as_ref().err()?.to_string()));
     let mut changes = Vec::new();
     let named = files.map(|file| functions(file).into_iter().map(|named| (named.0, named)));
     for pair in join(named) {
         let name = latest(pair.each_ref().map(|side| Some(side.as_ref()?.0)));
         let sides = pair.map(|side| side.map(|(_, function)| function).unwrap_or_default());
-        let missing = [0, 1].map(|side| sides[side].problem.or(file_problems[side]).map(failure));
+        let missing = [0, 1].map(|side| sides[side].problem.or(file_problems[side].as_deref()).map(failure));
         if sides.iter().all(|side| side.loops.is_empty()) {
             changes.push(change(name, "", "", missing.clone()));
         }
@@ -102,7 +102,7 @@ fn file_changes<'a>(files: [Option<&'a MeasuredFile>; 2], plan: &str, widest_mar
         }
     }
     if changes.is_empty() && file_problems.iter().any(Option::is_some) {
-        changes.push(change("", "", "", file_problems.map(|problem| problem.map(failure))));
+        changes.push(change("", "", "", file_problems.map(|problem| problem.as_deref().map(failure))));
     }
     changes
 }

@@ -1,6 +1,6 @@
 //! Measures a side of a diff from source.
 
-use super::run::MeasuredFile;
+use super::run::{MeasuredFile, Unmeasured};
 use crate::Backend;
 use crate::batch::{self, CoreChoice, Defaults};
 use crate::progress::Task;
@@ -37,12 +37,11 @@ impl SourceSide<'_> {
                 if let (Ok(_), Err(Error::Environment(why))) = (&entry.request, &report) {
                     return Err(Error::Environment(why.clone()));
                 }
-                let digest = report.map(|report| Digest::of(&report, plan)).map_err(|error| error.to_string());
+                let digest = report.map(|report| Digest::of(&report, plan)).map_err(|error| Unmeasured::Failed(error.to_string()));
                 files.push(MeasuredFile {
                     file: entry.label.clone(),
                     core,
                     stored: Default::default(),
-                    is_cancelled: false,
                     digest,
                 });
             }

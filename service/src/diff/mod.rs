@@ -20,7 +20,7 @@ pub use change::{Change, Outcome, Verdict};
 pub use gate::{Gate, Regression};
 pub use measure::SourceSide;
 pub use model::digest::{BEST, Digest};
-pub use run::{MeasuredFile, Run, Stored};
+pub use run::{MeasuredFile, Run, Stored, Unmeasured};
 pub use saved::{is_saved, saved};
 pub use summary::Summary;
 
@@ -124,7 +124,6 @@ mod tests {
                 file: "a.c".into(),
                 core: "core".into(),
                 stored: Default::default(),
-                is_cancelled: false,
                 digest: Ok(Digest::of(&report, "slp")),
             }],
         }

@@ -1,5 +1,6 @@
 //! Many files' costs, as one side of a diff or the subject of an audit.
 
+use costdb::State;
 use itertools::Itertools;
 use model::Error;
 use model::digest::Digest;
@@ -19,10 +20,24 @@ pub struct MeasuredFile {
     pub file: String,
     pub core: String,
     pub stored: Arc<Stored>,
-    /// Whether its job was cancelled before it was measured, which says nothing of its code.
-    pub is_cancelled: bool,
-    /// Or why there is none.
-    pub digest: Result<Digest, String>,
+    pub digest: Result<Digest, Unmeasured>,
+}
+
+/// Why a file of a run has no costs.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Unmeasured {
+    /// With the text of its problem, which is all that a saved answer keeps.
+    #[error("{0}")]
+    Failed(String),
+    /// Its item has come only so far, which says nothing of its code.
+    #[error("{}", .0.name())]
+    Stopped(State),
+}
+
+impl MeasuredFile {
+    pub fn is_cancelled(&self) -> bool {
+        matches!(self.digest, Err(Unmeasured::Stopped(State::Cancelled)))
+    }
 }
 
 /// How to ask the API about a file of a stored run again.
@@ -51,7 +66,7 @@ impl Run {
     }
 
     pub fn cancelled(&self) -> usize {
-        self.files.iter().filter(|file| file.is_cancelled).count()
+        self.files.iter().filter(|file| file.is_cancelled()).count()
     }
 
     pub fn cores(&self) -> Vec<String> {

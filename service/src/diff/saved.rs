@@ -1,6 +1,6 @@
 //! Reads a side of a diff from a file.
 
-use super::run::{MeasuredFile, Run};
+use super::run::{MeasuredFile, Run, Unmeasured};
 use crate::{input::read_text, wire::JobItem};
 use model::{Error, Report, digest::Digest};
 use serde::Deserialize;
@@ -25,12 +25,11 @@ pub fn saved(path: &str, plan: &str) -> Result<Run, Error> {
         file: file.into(),
         core: report.core.name.clone(),
         stored: Default::default(),
-        is_cancelled: false,
         digest: Ok(Digest::of(report, plan)),
     };
     let of_item = |Listed { item, report }| match item.problem {
         Some(problem) => {
-            MeasuredFile { core: item.core, digest: Err(problem.detail), ..measured(&item.label, &report) }
+            MeasuredFile { core: item.core, digest: Err(Unmeasured::Failed(problem.detail)), ..measured(&item.label, &report) }
         }
         None => measured(&item.label, &report),
     };

@@ -26,6 +26,10 @@ pub struct Inputs {
     pub folder: PathBuf,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("`{0}` must be a number or a string")]
+struct WrongType(String);
+
 impl Inputs {
     /// `fir.lanecost.toml` for `fir.c`, if there is one.
     pub fn beside(source: &Path) -> Option<PathBuf> {
@@ -44,12 +48,12 @@ impl Inputs {
         };
         let own = file.functions.iter().map(|(function, table)| (format!("{function}:"), table));
         for (prefix, table) in [(String::new(), &file.arguments)].into_iter().chain(own) {
-            inputs.add(&prefix, table).map_err(|name| invalid(&format!("`{name}` must be a number or a string")))?;
+            inputs.add(&prefix, table).map_err(|error| invalid(&error))?;
         }
         Ok(inputs)
     }
 
-    fn add(&mut self, prefix: &str, table: &Table) -> Result<(), String> {
+    fn add(&mut self, prefix: &str, table: &Table) -> Result<(), WrongType> {
         for (name, value) in table {
             match value {
                 // `image.width = 8` is a table in TOML, and a member here.
@@ -60,10 +64,11 @@ impl Inputs {
                 }
                 Value::Array(facts) if name == "assume" && !prefix.ends_with('.') => {
                     for fact in facts {
-                        self.assumptions.push(format!("{prefix}{}", fact.as_str().ok_or(name)?));
+                        let fact = fact.as_str().ok_or_else(|| WrongType(name.clone()))?;
+self.assumptions.push(format!("{prefix}{fact}"));
                     }
                 }
-                Value::Array(_) | Value::Datetime(_) => return Err(name.clone()),
+                Value::Array(_) | Value::Datetime(_) => return Err(WrongType(name.clone())),
             }
         }
         Ok(())

@@ -1,5 +1,6 @@
 //! What a loop's body does, as its plan graph tells before and after each set of rewrites.
 
+use model::error::within;
 use crate::lower::{Lowering, Site};
 use crate::source::{Compiler, Function, Program};
 use crate::{Error, Request};
@@ -23,7 +24,7 @@ pub struct Recipe {
 
 impl Recipe {
     /// For each innermost loop, its recipe or why it has none.
-    pub fn of_loops(request: &Request, core: &Core) -> Result<Vec<Result<Self, String>>, Error> {
+    pub fn of_loops(request: &Request, core: &Core) -> Result<Vec<Result<Self, Error>>, Error> {
         if request.toolchain.is_some() {
             return Err(Error::Usage("estimates are only for lanecost's own compiler".into()));
         }
@@ -35,7 +36,7 @@ impl Recipe {
             for site in lowering.sites(&function.symbol)? {
                 if request.loop_location.as_ref().is_none_or(|wanted| site.matches(wanted)) {
                     let recipe = Self::new(core, &lowering, function, &site);
-                    recipes.push(recipe.map_err(|error| format!("{} at {}: {error}", function.name, site.location)));
+                    recipes.push(recipe.map_err(|error| within(&format!("{} at {}", function.name, site.location), error)));
                 }
             }
         }
