@@ -9,6 +9,7 @@ packages+=(build-essential cmake ninja-build pkg-config llvm-22-dev libclang-22-
 command -v npm >/dev/null || packages+=(nodejs npm)
 if [ "$1" = test ]; then
   packages+=(qemu-user qemu-system-arm postgresql clang-19 chromium curl ccache binutils-aarch64-linux-gnu)
+  packages+=(meson autoconf automake libtool)
 elif [ "$1" = bench ]; then
   packages+=(postgresql chromium wrk hyperfine)
 fi

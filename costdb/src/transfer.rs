@@ -133,10 +133,7 @@ fn read_row(text: &str) -> Result<(&'static str, Vec<Value>), ImportFault> {
         'r' => parse(field.get()).map(Value::Real),
         _ => check_record(table, field.get()).map(|()| Value::Bytes(pack(field))),
     });
-    Ok((
-        written,
-        values.collect::<Result<_>>().map_err(|_| ImportFault::WrongValue(table))?,
-    ))
+    Ok((written, values.collect::<Result<_>>().map_err(|_| ImportFault::WrongValue(table))?))
 }
 
 /// A record that cannot be read would fail every later question about it.

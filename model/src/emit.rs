@@ -1,6 +1,6 @@
 //! What the engine is asked to compile for `lanecost emit`, and what comes of it.
 
-use crate::Plan;
+use crate::{Plan, Request};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,4 +49,11 @@ pub struct Emitted {
     pub copies: Vec<LoopPlan>,
     /// The functions in which a known fault of LLVM's own plan was mended, each with the fault.
     pub mended: Vec<(String, String)>,
+}
+
+impl Product {
+    /// Whether it stands in for the compiler's output with no function or loop singled out, and so needs no loop.
+    pub fn is_whole_file(&self, request: &Request) -> bool {
+        matches!(self, Self::File(_)) && request.function.is_none() && request.loop_location.is_none()
+    }
 }

@@ -16,6 +16,9 @@ const SOME_TRIP: &str = "100";
 /// What the user is told beside the file.
 pub enum Note {
     Chose(LoopPlan),
+    NoLoop {
+        file: String,
+    },
     /// What the core stands for, or where a chosen plan loses to LLVM's.
     Caution(String),
     /// LLVM's own plan for a loop is wrong, so it gets another.
@@ -37,6 +40,9 @@ impl fmt::Display for Note {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Chose(LoopPlan { function, location, plan }) => write!(formatter, "{function} {location}: {plan}"),
+            Self::NoLoop { file } => {
+                write!(formatter, "{file} has no loop to plan, so this is the compiler's own code")
+            }
             Self::Caution(text) => formatter.write_str(text),
             Self::Replaced { instead: LoopPlan { function, location, plan }, problem } => {
                 write!(formatter, "{function} {location}: {plan}, since LLVM's own plan is wrong: {problem}")
@@ -58,6 +64,7 @@ struct Emitter<'a> {
     /// The functions that are left to LLVM.
     skipped: Vec<Failure>,
     cautions: Vec<String>,
+    has_no_loop: bool,
 }
 
 /// The file's bytes, and a note on each loop.
@@ -73,8 +80,8 @@ pub fn emit(
     if matches!(product, Product::Standalone { .. }) {
         request.flags.extend(portable_flags(&cores::triple(&request)?));
     }
-    let mut emitter =
-        Emitter { compare, request, product, verifies, wrong: Vec::new(), skipped: Vec::new(), cautions: Vec::new() };
+    let (wrong, skipped, cautions) = Default::default();
+    let mut emitter = Emitter { compare, request, product, verifies, wrong, skipped, cautions, has_no_loop: false };
     let emitted = match &emitter.request.plans[..] {
         [name] if emitter.is_named() => emitter.named(name.parse()?)?,
         _ => emitter.best()?,
@@ -137,13 +144,22 @@ impl Emitter<'_> {
                 "give one --trip or a --workload to choose the best plan for, or name one --plan".into(),
             ));
         }
-        let winners = self.winners(self.measure(self.request.clone())?)?;
+        let report = match self.measure(self.request.clone()) {
+            Err(error @ Error::Kernel(_)) if self.product.is_whole_file(&self.request) => {
+                let own = self.compile(Plans::Everywhere(Plan::Llvm)).ok().filter(|own| own.given.is_empty());
+                self.has_no_loop = own.is_some();
+                return own.ok_or(error);
+            }
+            report => report?,
+        };
+        let winners = self.winners(report)?;
         self.compile(Plans::ByLoop(winners))
     }
 
     fn named(&mut self, plan: Plan) -> Result<Emitted, Error> {
         let emitted = self.compile(Plans::Everywhere(plan.clone()))?;
-        if !self.verifies {
+        self.has_no_loop = emitted.given.is_empty();
+        if !self.verifies || self.has_no_loop {
             return Ok(emitted);
         }
         let unverified =
@@ -267,7 +283,9 @@ impl Emitter<'_> {
             None => Note::Chose(given.clone()),
         });
         let mended = emitted.mended.iter().cloned().map(|(function, fault)| Note::Mended { function, fault });
+        let no_loop = self.has_no_loop.then(|| Note::NoLoop { file: self.request.source.name.clone() });
         skipped
+            .chain(no_loop)
             .chain(refused)
             .chain(given)
             .chain(mended)

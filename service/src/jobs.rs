@@ -137,9 +137,9 @@ impl Backend {
 
 fn measured(job: &str, item: JobItem, digest: Option<Digest>) -> MeasuredFile {
     let digest = digest.ok_or_else(|| match item.problem {
-Some(problem) if item.state != State::Cancelled => Unmeasured::Failed(problem.detail),
-_ => Unmeasured::Stopped(item.state),
-});
+        Some(problem) if item.state != State::Cancelled => Unmeasured::Failed(problem.detail),
+        _ => Unmeasured::Stopped(item.state),
+    });
     MeasuredFile {
         file: item.label,
         core: item.core,

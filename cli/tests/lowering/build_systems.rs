@@ -31,14 +31,14 @@ fn cmake() {
 }
 
 #[test]
-#[ignore = "it needs meson"]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "it builds for x86")]
 fn meson() {
     let build = "project('scale', 'c')\nshared_library('scale', 'scale.c')\n";
     check(&[("meson.build", build)], "meson setup build --buildtype=plain; ninja -C build", "build/libscale.so");
 }
 
 #[test]
-#[ignore = "it needs autoconf, automake and libtool"]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "it builds for x86")]
 fn autotools() {
     let configure =
         "AC_INIT(scale, 1)\nAM_INIT_AUTOMAKE(foreign)\nLT_INIT(disable-static)\nAC_CONFIG_FILES(Makefile)\nAC_OUTPUT\n";

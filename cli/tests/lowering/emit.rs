@@ -150,6 +150,24 @@ fn the_projects_abi_is_kept() {
 }
 
 #[test]
+fn a_file_with_no_loop_gets_the_compilers_own_code() {
+    let sandbox = Sandbox::default();
+    for source in ["int table[] = {1, 2};", "int g = 3; int add(int x) { return x + g; }"] {
+        sandbox.write("plain.c", source);
+        let flags = ["--target=x86_64-linux-gnu", "-march=znver4", "-O3", "-c", "plain.c"];
+        finish(sandbox.program(tool("clang")).args(flags)).success();
+        let own = std::fs::read(sandbox.path().join("plain.o")).unwrap();
+        for choice in [["--trip", "9"], ["--plan", "vf4-ic1-folded"]] {
+            let ran = sandbox.run(&[&["emit", "plain.c", "--core", "znver4", "-o", "a.o"], &choice[..]].concat());
+            assert!(ran.failure(0).contains("plain.c has no loop to plan"), "{source}");
+            assert!(std::fs::read(sandbox.path().join("a.o")).unwrap() == own, "{source} with {choice:?}");
+        }
+    }
+    let named = ["emit", "plain.c", "--core", "znver4", "--trip", "9", "--function", "add", "-o", "b.o"];
+    assert!(sandbox.run(&named).failure(1).contains("no loop"));
+}
+
+#[test]
 fn a_flag_that_cannot_be_followed_is_refused_by_name() {
     for (flag, code) in [("-fsanitize=address", 1), ("--coverage", 1), ("-fplugin=other.so", 2)] {
         let sandbox = project(RECORDS, &format!("-DGAIN=1 {flag}"));

@@ -57,8 +57,10 @@ pub fn time(core: &Core, tools: &Tools, operations: &[Operation]) -> Each<Timing
     };
     let singles =
         run(&(0..operations.len()).map(|index| (index, Repetition { copies: 1, chained: true })).collect_vec())?;
-    let start =
-        singles[0].as_ref().map(|first| first.alone - first.cycles).map_err(|why| Error::Unsupported(why.to_string()))?;
+    let start = singles[0]
+        .as_ref()
+        .map(|first| first.alone - first.cycles)
+        .map_err(|why| Error::Unsupported(why.to_string()))?;
     let timing = |(Operation { body, .. }, single): (&Operation, Result<Iteration, Skip>)| {
         let Iteration { cycles, alone, instructions, read_only } = single?;
         let latency = if body.carried().is_some() { cycles } else { alone - start };

@@ -2,6 +2,7 @@
 
 use super::pool::Loaded;
 use super::standalone::{self, Contract, Features};
+use super::task::adds_passes;
 use super::task::{Input, Task};
 use super::whole_file::{FileOutcome, FileTask, OptimizedFile};
 use super::{Decision, Lowering, Output, Site, start_workers};
@@ -35,17 +36,21 @@ struct Emission<'a> {
 
 pub fn emit(request: &Request, plans: Plans, product: &Product) -> Result<Emitted, Error> {
     if let Some(flag) = request.flags.iter().find(|flag| ADD_PASSES.iter().any(|start| flag.starts_with(start))) {
-        return Err(Error::Unsupported(format!("emit cannot follow {flag}; use the plugin for such a build")));
+        return Err(adds_passes(flag));
     }
     let compiler = Compiler::new(&crate::cores::resolve_set(request)?.target, request);
     let is_source = Language::of(&request.source.name)?.is_c_family() && matches!(product, Product::File(_));
     let as_asked = || is_source.then(|| front_end(&compiler, request)).transpose();
     start_workers(&request.flags);
-    let (program, as_asked) =
-        rayon::join(|| Program::load(&compiler, &request.source, request.function.as_deref()), as_asked);
+    let is_whole_file = product.is_whole_file(request);
+    let load = || match is_whole_file {
+        true => Program::load_any(&compiler, &request.source),
+        false => Program::load(&compiler, &request.source, request.function.as_deref()),
+    };
+    let (program, as_asked) = rayon::join(load, as_asked);
     let emission = Emission { request, program: program?, compiler, shared: OnceCell::new() };
     let decisions = match &plans {
-        Plans::Everywhere(plan) => emission.everywhere(plan)?,
+        Plans::Everywhere(plan) => emission.everywhere(plan, is_whole_file)?,
         Plans::ByLoop(plans) => {
             plans.iter().map(|each| Ok((each.clone(), emission.decision(each)?))).try_collect::<_, _, Error>()?
         }
@@ -92,7 +97,7 @@ impl Emission<'_> {
     }
 
     /// One plan for every loop that the request asks about.
-    fn everywhere(&self, plan: &Plan) -> Result<Vec<(LoopPlan, Decision)>, Error> {
+    fn everywhere(&self, plan: &Plan, may_be_none: bool) -> Result<Vec<(LoopPlan, Decision)>, Error> {
         let (wanted, mut decisions) = (self.request.loop_location.as_deref(), Vec::new());
         for function in &self.program.functions {
             for site in self.sites(&self.program, function)? {
@@ -106,7 +111,7 @@ impl Emission<'_> {
                 }
             }
         }
-        if decisions.is_empty() {
+        if decisions.is_empty() && !may_be_none {
             let place = wanted.map(|wanted| format!(" at {wanted}")).unwrap_or_default();
             return Err(Error::Usage(format!("there is no innermost loop{place} to give plan {plan}")));
         }
@@ -138,7 +143,7 @@ impl Emission<'_> {
         let standalone = self.standalone(product)?;
         let output = if let Product::File(output) = *product { output } else { Output::Assembly };
         let keeps_debug_information = standalone.is_none() && (as_asked.is_none() || keeps_debug_information(request));
-        let bitcode = as_asked.map_or_else(|| program.bitcode(&program.functions[0]).map(Into::into), Ok)?;
+        let bitcode = as_asked.map_or_else(|| program.file_bitcode().map(Into::into), Ok)?;
         let (mut given, decisions): (Vec<_>, Vec<_>) = decisions.into_iter().unzip();
         if compiler.toolchain.is_some() {
             let bytes = Lowering::new(compiler, &request.source, &bitcode)?.emit_with_toolchain(&decisions, output)?;

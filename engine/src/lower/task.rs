@@ -31,13 +31,21 @@ impl Input {
         }
         let is_other_library =
             |flag: &str| flag.strip_prefix("-fveclib=").map(VectorLibrary::named) == Some(VectorLibrary::Other);
-        if let Some(flag) =
-            flags.iter().find(|flag| is_other_library(flag) || ADD_PASSES.iter().any(|start| flag.starts_with(start)))
-        {
-            return Err(Error::Unsupported(format!("plans cannot be lowered under {flag}; leave the flag out")));
+        if let Some(flag) = flags.iter().find(|flag| is_other_library(flag)) {
+            return Err(Error::Unsupported(format!("lanecost cannot run the library of {flag}; leave the flag out")));
+        }
+        if let Some(flag) = flags.iter().find(|flag| ADD_PASSES.iter().any(|start| flag.starts_with(start))) {
+            return Err(adds_passes(flag));
         }
         Ok(Self { bitcode: bitcode.into(), options, llvm_arguments: llvm_arguments(flags) })
     }
+}
+
+pub fn adds_passes(flag: &str) -> Error {
+    Error::Unsupported(format!(
+        "{flag} adds a step to clang's compilation that lanecost does not run. Leave the flag out, or build with clang \
+         and lanecost's plugin: see `lanecost plugin-path --help`"
+    ))
 }
 
 pub fn llvm_arguments(flags: &[String]) -> Vec<String> {

@@ -86,6 +86,14 @@ fn emitted(remarks: &[String]) -> Option<(Width, u32)> {
     })
 }
 
+fn action(output: Output) -> &'static [&'static str] {
+    match output {
+        Output::Object => &["-c"],
+        Output::Assembly => &["-S"],
+        Output::Ir => &["-S", "-emit-llvm"],
+    }
+}
+
 impl Lowering {
     /// Compiles the whole source. Returns the output and the plan that the loop got, or why it got none.
     fn compile(
@@ -103,17 +111,12 @@ impl Lowering {
         let Some(flags) = flags_for(plan) else {
             return Ok(Err("no flag of another toolchain forces it".into()));
         };
-        let action: &[&str] = match output {
-            Output::Object => &["-c"],
-            Output::Assembly => &["-S"],
-            Output::Ir => &["-S", "-emit-llvm"],
-        };
         let folder = tempfile::tempdir().map_err(Error::io(std::env::temp_dir()))?;
         let language = Language::of(&source.name)?;
         let input = folder.path().join(Path::new(&source.name).file_name().unwrap_or_default());
         std::fs::write(&input, &source.text).map_err(Error::io(&input))?;
         let mut command = self.compiler.command(language);
-        command.args(action).args(flags).args(more).args(REMARKS).args([
+        command.args(action(output)).args(flags).args(more).args(REMARKS).args([
             "-Wno-error",
             "-fno-caret-diagnostics",
             "-o",
@@ -192,6 +195,11 @@ impl Lowering {
 
     pub(super) fn emit_with_toolchain(&self, decisions: &[Decision], output: Output) -> Result<Vec<u8>, Error> {
         match decisions.iter().unique_by(|decision| &decision.plan).exactly_one() {
+            _ if decisions.is_empty() && self.compiler.is_gcc() => {
+                let made = gcc::compile(&self.compiler, &self.source, &Plan::Llvm, output, &[])?;
+                made.ok_or_else(|| Error::Usage("GCC makes no IR".into()))
+            }
+            _ if decisions.is_empty() => self.compiler.compile(&self.source, action(output)),
             Ok(Decision { site, plan, .. }) => self.compile_with_toolchain(site, plan, output),
             Err(_) => Err(Error::Usage(
                 "another toolchain gives all loops of a file one plan; choose it with --plan, or with --function and --loop".into(),

@@ -44,6 +44,25 @@ pub struct Program {
 impl Program {
     /// Without a name, it holds each function that has a loop.
     pub fn load(compiler: &Compiler, source: &Source, name: Option<&str>) -> Result<Self, Error> {
+        let mut program = Self::whole(compiler, source, name)?;
+        let known = program.known_functions();
+        program.select(name);
+        match name {
+            _ if !program.functions.is_empty() => Ok(program),
+            Some(name) => Err(Error::Usage(format!("{} has no function `{name}`; {known}", source.name))),
+            None => Err(Error::Kernel(format!("{} has no function with a loop; {known}", source.name))),
+        }
+    }
+
+    /// It holds each function that has a loop, of which there may be none.
+    pub fn load_any(compiler: &Compiler, source: &Source) -> Result<Self, Error> {
+        let mut program = Self::whole(compiler, source, None)?;
+        program.select(None);
+        Ok(program)
+    }
+
+    /// It holds every function, and among them the named one if that can be had.
+    fn whole(compiler: &Compiler, source: &Source, name: Option<&str>) -> Result<Self, Error> {
         let compiler = &compiler.own();
         let language = Language::of(&source.name)?;
         if language.is_assembly() || language == Language::Object {
@@ -63,7 +82,6 @@ impl Program {
             };
             program = fuller.unwrap_or(program);
         }
-        program.select(source, name)?;
         Ok(program)
     }
 
@@ -82,6 +100,11 @@ impl Program {
         Ok(module.bitcode().into())
     }
 
+    /// The same for the first function, or as the front end gave it if there is none.
+    pub fn file_bitcode(&self) -> Result<Cow<'_, [u8]>, Error> {
+        self.functions.first().map_or(Ok(Cow::Borrowed(&self.bitcode)), |function| self.bitcode(function))
+    }
+
     fn compile(compiler: &Compiler, source: &Source, flags: &[&str]) -> Result<Self, Error> {
         let mut bitcode = compiler.bitcode(source, flags)?;
         let module = bitcode::parse(&bitcode).map_err(|error| compiler.version().err().unwrap_or(error))?;
@@ -98,13 +121,16 @@ impl Program {
         Ok(Self { functions: functions.collect(), bitcode, front_end })
     }
 
-    fn select(&mut self, source: &Source, name: Option<&str>) -> Result<(), Error> {
+    fn known_functions(&self) -> String {
         let own = self.functions.iter().filter(|function| function.origin != Origin::SystemHeader);
         let own = own.sorted_by_key(|function| (!function.has_loop, function.origin));
-        let known = match own.take(LISTED).map(|function| &function.name).unique().join(", ") {
+        match own.take(LISTED).map(|function| &function.name).unique().join(", ") {
             names if names.is_empty() => "it defines no function (a template needs --function 'name<type>')".into(),
             names => format!("its functions are {names}"),
-        };
+        }
+    }
+
+    fn select(&mut self, name: Option<&str>) {
         match name {
             Some(name) => self.functions.retain(|function| function.is(name)),
             None => {
@@ -116,11 +142,6 @@ impl Program {
         let shared = self.functions.iter().map(|function| function.name.clone()).duplicates().collect_vec();
         for overload in self.functions.iter_mut().filter(|function| shared.contains(&function.name)) {
             overload.name.clone_from(&overload.signature);
-        }
-        match name {
-            _ if !self.functions.is_empty() => Ok(()),
-            Some(name) => Err(Error::Usage(format!("{} has no function `{name}`; {known}", source.name))),
-            None => Err(Error::Kernel(format!("{} has no function with a loop; {known}", source.name))),
         }
     }
 }

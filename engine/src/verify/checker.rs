@@ -115,7 +115,7 @@ impl Checker<'_> {
                 Err(Crash::Undefined(undefined))
             }
             Err(sim::Error::Memory { address, store }) => {
-Err(Crash::Access { store, target: name_at(self.harness, reference, address) })
+                Err(Crash::Access { store, target: name_at(self.harness, reference, address) })
             }
             Err(error) if error.is_guest_fault() => Err(Crash::Other(error)),
             Err(error) => return Err(error.into()),

@@ -37,13 +37,10 @@ impl SourceSide<'_> {
                 if let (Ok(_), Err(Error::Environment(why))) = (&entry.request, &report) {
                     return Err(Error::Environment(why.clone()));
                 }
-                let digest = report.map(|report| Digest::of(&report, plan)).map_err(|error| Unmeasured::Failed(error.to_string()));
-                files.push(MeasuredFile {
-                    file: entry.label.clone(),
-                    core,
-                    stored: Default::default(),
-                    digest,
-                });
+                let digest = report
+                    .map(|report| Digest::of(&report, plan))
+                    .map_err(|error| Unmeasured::Failed(error.to_string()));
+                files.push(MeasuredFile { file: entry.label.clone(), core, stored: Default::default(), digest });
             }
         }
         Ok(files)

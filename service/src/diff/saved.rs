@@ -28,9 +28,11 @@ pub fn saved(path: &str, plan: &str) -> Result<Run, Error> {
         digest: Ok(Digest::of(report, plan)),
     };
     let of_item = |Listed { item, report }| match item.problem {
-        Some(problem) => {
-            MeasuredFile { core: item.core, digest: Err(Unmeasured::Failed(problem.detail)), ..measured(&item.label, &report) }
-        }
+        Some(problem) => MeasuredFile {
+            core: item.core,
+            digest: Err(Unmeasured::Failed(problem.detail)),
+            ..measured(&item.label, &report)
+        },
         None => measured(&item.label, &report),
     };
     let files = if text.starts_with('[') {

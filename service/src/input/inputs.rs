@@ -65,7 +65,7 @@ impl Inputs {
                 Value::Array(facts) if name == "assume" && !prefix.ends_with('.') => {
                     for fact in facts {
                         let fact = fact.as_str().ok_or_else(|| WrongType(name.clone()))?;
-self.assumptions.push(format!("{prefix}{fact}"));
+                        self.assumptions.push(format!("{prefix}{fact}"));
                     }
                 }
                 Value::Array(_) | Value::Datetime(_) => return Err(WrongType(name.clone())),

@@ -39,7 +39,7 @@ impl Model {
             return Err(Error::Usage(format!("the model is for {}, not {}", self.core, core.name)));
         }
         let (recipes, failures): (Vec<_>, Vec<_>) = Recipe::of_loops(request, &core)?.into_iter().partition_result();
-let failures = failures.iter().map(Error::to_string).collect_vec();
+        let failures = failures.iter().map(Error::to_string).collect_vec();
         if recipes.is_empty() {
             return Err(Error::Unsupported(format!("no loop can be estimated. {}", failures.join("; "))));
         }

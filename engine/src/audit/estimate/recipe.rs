@@ -1,9 +1,9 @@
 //! What a loop's body does, as its plan graph tells before and after each set of rewrites.
 
-use model::error::within;
 use crate::lower::{Lowering, Site};
 use crate::source::{Compiler, Function, Program};
 use crate::{Error, Request};
+use model::error::within;
 use sim::core::Core;
 use std::collections::HashMap;
 use vectorizer::graph::{Ending, GraphPlan, Work};
@@ -36,7 +36,9 @@ impl Recipe {
             for site in lowering.sites(&function.symbol)? {
                 if request.loop_location.as_ref().is_none_or(|wanted| site.matches(wanted)) {
                     let recipe = Self::new(core, &lowering, function, &site);
-                    recipes.push(recipe.map_err(|error| within(&format!("{} at {}", function.name, site.location), error)));
+                    recipes.push(
+                        recipe.map_err(|error| within(&format!("{} at {}", function.name, site.location), error)),
+                    );
                 }
             }
         }
