@@ -8,16 +8,21 @@ const ADVICE: &str = "On Debian or Ubuntu, run `apt-get install llvm-22-dev libc
                       to the folder that holds bin/llvm-config.";
 const COMPONENTS: [&str; 8] = ["executionengine", "x86", "arm", "aarch64", "passes", "irreader", "bitwriter", "linker"];
 
+struct NoSharedLibrary;
+
 fn main() {
     println!("cargo:rerun-if-changed=cpp");
     println!("cargo:rerun-if-env-changed={PREFIX}");
-    if let Err(why) = find_config().and_then(|config| build(&config)) {
-        println!("cargo::error=lanecost needs LLVM 22, but {why}. {ADVICE}");
-    }
+    let why = match find_config().map(|config| build(&config)) {
+        Ok(Ok(())) => return,
+        Ok(Err(NoSharedLibrary)) => "its shared library is missing".into(),
+        Err(unusable) => unusable.to_string(),
+    };
+    println!("cargo::error=lanecost needs LLVM 22, but {why}. {ADVICE}");
 }
 
-fn build(config: &Path) -> Result<(), String> {
-    let answer = |question| ask(config, &["--link-shared", question]).ok_or("its shared library is missing");
+fn build(config: &Path) -> Result<(), NoSharedLibrary> {
+    let answer = |question| ask(config, &["--link-shared", question]).ok_or(NoSharedLibrary);
     let mut sources: Vec<_> = fs::read_dir("cpp").unwrap().map(|entry| entry.unwrap().path()).collect();
     sources.retain(|path| path.extension().is_some_and(|extension| extension == "cpp"));
     sources.sort();
