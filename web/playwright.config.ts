@@ -1,5 +1,5 @@
 import { defineConfig } from "@playwright/test";
-import { chromiumOptions, firefoxOptions } from "./tests/browser.js";
+import { chromiumOptions, firefoxOptions, IS_FIREFOX } from "./tests/browser.js";
 
 // The time limits only end a hung test. They leave room for a debug build on a busy machine.
 export default defineConfig({
@@ -10,8 +10,7 @@ export default defineConfig({
   timeout: 600_000,
   expect: { timeout: 180_000 },
   // Playwright drives a stock Firefox through WebDriver BiDi, under a name that its types do not have yet.
-  use:
-    process.env.LANECOST_TEST_BROWSER === "firefox"
-      ? { browserName: "_bidiFirefox" as "firefox", launchOptions: firefoxOptions() }
-      : { permissions: ["clipboard-read", "clipboard-write"], launchOptions: chromiumOptions() },
+  use: IS_FIREFOX
+    ? { browserName: "_bidiFirefox" as "firefox", launchOptions: firefoxOptions() }
+    : { permissions: ["clipboard-read", "clipboard-write"], launchOptions: chromiumOptions() },
 });

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { delimiter, join, resolve } from "node:path";
 import { env } from "node:process";
 
 /** The path in the environment variable, or else the first of the names that is on PATH. */
@@ -18,10 +18,20 @@ export function chromiumOptions() {
   };
 }
 
-/** The preference lets a test read the clipboard. */
+export const IS_FIREFOX = env.LANECOST_TEST_BROWSER === "firefox";
+
+/** Where Firefox saves a download, of which its driver tells nothing. */
+export const DOWNLOADS = resolve("test-results/downloads");
+
+/** The first preference lets a test read the clipboard. */
 export function firefoxOptions() {
   return {
     executablePath: locate("FIREFOX", ["firefox", "firefox-esr"]),
-    firefoxUserPrefs: { "dom.events.testing.asyncClipboard": true },
+    firefoxUserPrefs: {
+      "dom.events.testing.asyncClipboard": true,
+      "browser.download.folderList": 2,
+      "browser.download.dir": DOWNLOADS,
+      "browser.download.alwaysOpenPanel": false,
+    },
   };
 }

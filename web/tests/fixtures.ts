@@ -1,10 +1,11 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
+import { mkdir, mkdtemp, readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import AxeBuilder from "@axe-core/playwright";
 import { test as base, expect, type APIRequestContext, type Locator, type Page } from "@playwright/test";
+import { DOWNLOADS, IS_FIREFOX } from "./browser.js";
 
 export { expect };
 
@@ -99,7 +100,9 @@ export async function expectUsable(page: Page): Promise<void> {
   const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
   expect(serious.map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`)).toEqual([]);
   await page.setViewportSize({ width: 390, height: 800 });
-  await expect.poll(() => page.evaluate(() => document.documentElement.scrollWidth)).toBe(390);
+  // Firefox's scroll bar takes some of the width.
+  const widths = () => [innerWidth, document.documentElement.scrollWidth - document.documentElement.clientWidth];
+  await expect.poll(() => page.evaluate(widths)).toEqual([390, 0]);
   await page.setViewportSize({ width: 1280, height: 720 });
 }
 
@@ -113,8 +116,23 @@ export function clipboard(page: Page): Promise<string> {
 
 /** The bytes that pressing the button downloads, and their name. */
 export async function download(page: Page, button: Locator): Promise<[string, Buffer]> {
+  if (IS_FIREFOX) return downloadToFolder(button);
   const [file] = await Promise.all([page.waitForEvent("download"), button.click()]);
   return [file.suggestedFilename(), await readFile(await file.path())];
+}
+
+async function downloadToFolder(button: Locator): Promise<[string, Buffer]> {
+  await rm(DOWNLOADS, { recursive: true, force: true });
+  await mkdir(DOWNLOADS, { recursive: true });
+  await button.click();
+  // Until a download is whole, its file is empty or missing, and its bytes are in a `.part` file.
+  let saved: [string, Buffer] = ["", Buffer.alloc(0)];
+  await expect(async () => {
+    const [name] = (await readdir(DOWNLOADS)).filter((each) => !each.endsWith(".part"));
+    saved = [name, await readFile(join(DOWNLOADS, name))];
+    expect(saved[1].length).toBeGreaterThan(0);
+  }).toPass();
+  return saved;
 }
 
 /** Starts a batch, waits for its end, and gives its id. */

@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { mkdir, writeFile } from "node:fs/promises";
+import { IS_FIREFOX } from "./browser.js";
 import { BINARY, expect, expectUsable, rowsOf, SCALE, test, withServer } from "./fixtures";
 
 test("with a token, an empty database offers the examples, whose job can be cancelled", async ({
@@ -77,6 +78,7 @@ test("a batch of files is followed to its end", async ({ page }) => {
 });
 
 test("a folder is uploaded with its subfolders, bitcode, data and set-up files", async ({ page }, info) => {
+  test.skip(IS_FIREFOX, "Its driver cannot choose a folder.");
   const folder = info.outputPath("project");
   await mkdir(`${folder}/dsp`, { recursive: true });
   await writeFile(`${folder}/gain.h`, "#define GAIN 7\n");

@@ -47,7 +47,8 @@ test("a pasted loop shows its errors at their lines, and then its costs", async 
   await other.goto(link);
   await expect(other.getByLabel("Source")).toHaveValue(source);
   await expect(rowsOf(other, "Best plan by trip").locator("td:first-child")).toHaveText(trips);
-  await other.goto(link.replace("more", "less"));
+  // Only the fragment differs, for which `goto` never returns in Firefox.
+  await other.evaluate((url) => location.assign(url), link.replace("more", "less"));
   await expect(other.getByRole("note")).toContainText("No stored costs belong to what this link holds");
   await expect(rowsOf(other, "Best plan by trip")).toHaveCount(0);
   expect(questions.join()).not.toContain("source");
