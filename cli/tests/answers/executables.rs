@@ -40,29 +40,38 @@ fn a_stored_answer_needs_no_engine_and_any_other_says_what_is_wrong_with_it() {
 }
 
 #[test]
-fn an_interrupted_compare_goes_on_from_the_loops_that_it_finished() {
+fn an_interrupted_command_goes_on_from_the_loops_that_it_finished() {
+    interrupt_and_resume("compare");
+    interrupt_and_resume("batch");
+}
+
+fn interrupt_and_resume(verb: &str) {
     let sandbox = Sandbox::default();
     sandbox.write("a.c", String::from_iter((0..12).map(|n| SCALE.replace("scale", &format!("scale{n}")))));
-    let command = || {
+    let command = |verb| {
         let mut command = sandbox.lanecost();
-        command.args(QUESTION).args(["--format", "json"]).env("XDG_CACHE_HOME", sandbox.path());
+        command.arg(verb).args(&QUESTION[1..]).args(["--format", "json"]).env("XDG_CACHE_HOME", sandbox.path());
         command.env("RAYON_NUM_THREADS", "1");
         command
     };
-    let first = Running(command().stdout(std::process::Stdio::null()).spawn().unwrap());
+    let first = Running(command(verb).stdout(std::process::Stdio::null()).spawn().unwrap());
     let (journal, mut finished) = eventually(|| {
         let path = fs::read_dir(sandbox.path().join("lanecost/unfinished")).ok()?.next()?.ok()?.path();
         let line = fs::read_to_string(&path).ok()?.lines().nth(1)?.to_owned();
         Some((path, serde_json::from_str::<model::call::MeasuredLoop>(&line).ok()?))
     });
     drop(first);
+    // What it started writes nothing more once its input has closed.
+    std::thread::sleep(std::time::Duration::from_millis(500));
     // The mark shows that the loop is not measured again, and the rest is a line that was cut short.
     finished.report.notes.push("kept".into());
     fs::write(&journal, format!("\n{}\n{{\"report\":", serde_json::json!(finished))).unwrap();
 
-    let report: model::Report = serde_json::from_str(&finish(&mut command()).success()).unwrap();
+    finish(&mut command(verb)).success();
+    assert!(!journal.exists());
+    let report: model::Report = serde_json::from_str(&finish(&mut command("compare")).success()).unwrap();
     let kept = report.loops.iter().filter(|found| found.notes.contains(&"kept".into()));
-    assert_eq!((report.loops.len(), kept.count(), journal.exists()), (12, 1, false));
+    assert_eq!((report.loops.len(), kept.count()), (12, 1), "{verb}");
 }
 
 #[test]

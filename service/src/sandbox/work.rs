@@ -1,6 +1,6 @@
 //! What a child can be asked to do.
 
-use crate::{batch::Upload, emit::emit, engine, wire::EmittedObject};
+use crate::{batch::Upload, emit::emit, engine, journal, wire::EmittedObject};
 use model::emit::{Output, Product};
 use model::{Error, Request, call::Call, explanation::Listing};
 use serde::{Deserialize, Serialize};
@@ -13,6 +13,11 @@ pub enum Work {
     Probe(PathBuf),
     /// The main job.
     Compare(Request),
+    /// The same, going on from the loops that an interrupted child finished. A confined child could not keep those.
+    Resume {
+        request: Request,
+        stamp: String,
+    },
     Document(Document, Request),
     /// Fills in the code that a run keeps.
     List(Request, Listing),
@@ -49,6 +54,7 @@ impl Work {
                 }
             }
             Self::Compare(request) => engine::call(&Call::Compare(request)),
+            Self::Resume { request, stamp } => json(journal::measure(&request, &stamp)?),
             Self::Document(Document::Explanation, request) => engine::call(&Call::Explain { request, ranking: None }),
             Self::Document(Document::Audit, request) => engine::call(&Call::Audit(request)),
             Self::Document(Document::Object { function, location }, mut request) => {

@@ -123,9 +123,14 @@ impl Service {
             return Ok(Ending::Measured);
         }
         let measured = AtomicBool::new(false);
+        let is_open = self.sandbox.as_ref().is_ok_and(|sandbox| !sandbox.is_confined());
+        let work = |request| match is_open {
+            true => Work::Resume { request, stamp: question.stamp.clone() },
+            false => Work::Compare(request),
+        };
         let measure = |request| {
             measured.store(true, Ordering::Relaxed);
-            self.perform(item, request, Work::Compare)
+            self.perform(item, request, work)
         };
         let report = self.database.complete(&kernel, question, measure).await??;
         if item.needs_listing {

@@ -161,7 +161,8 @@ impl Jobs {
 }
 
 async fn follow(backend: &Backend, mut job: Job) -> Result<Job, Error> {
-    let style = ProgressStyle::with_template("{bar:40} {pos}/{len} {msg}").expect("a valid template");
+    let style =
+        ProgressStyle::with_template("{spinner} {bar:30} {pos}/{len} ({elapsed}) {msg}").expect("a valid template");
     let (bar, mut heard) = (ProgressBar::new(job.total as u64).with_style(style), Instant::now());
     while !job.state.is_finished() {
         bar.set_position((job.total - job.queued - job.running) as u64);
