@@ -6,6 +6,7 @@ use crate::{
     sql::sql,
     storage::Storage,
 };
+use futures::future::BoxFuture;
 use sqlx::{
     Any, AnyConnection, AnyPool, ConnectOptions, Connection, Executor, Transaction,
     any::{AnyConnectOptions, AnyPoolOptions},
@@ -64,23 +65,26 @@ impl Database {
         Self::open_at(Address::of(url)?, CONNECTIONS).await
     }
 
-    pub(crate) async fn open_at(address: Address, connections: u32) -> Result<Self> {
-        sqlx::any::install_default_drivers();
-        let pool = AnyPoolOptions::new().max_connections(connections);
-        match &address {
-            Address::Server(options) => {
-                // A pool would retry a refused connection until its timeout, and then hide the cause.
-                options.connect().await.map_err(cannot_open)?.close().await?;
-                let pool = pool.acquire_timeout(Duration::from_secs(10));
-                Self::connect(pool, options.clone(), &POSTGRES, &address).await.map_err(cannot_open)
+    /// The future is boxed so that it is compiled once, and not again in each crate that awaits it.
+    pub(crate) fn open_at(address: Address, connections: u32) -> BoxFuture<'static, Result<Self>> {
+        Box::pin(async move {
+            sqlx::any::install_default_drivers();
+            let pool = AnyPoolOptions::new().max_connections(connections);
+            match &address {
+                Address::Server(options) => {
+                    // A pool would retry a refused connection until its timeout, and then hide the cause.
+                    options.connect().await.map_err(cannot_open)?.close().await?;
+                    let pool = pool.acquire_timeout(Duration::from_secs(10));
+                    Self::connect(pool, options.clone(), &POSTGRES, &address).await.map_err(cannot_open)
+                }
+                Address::File(file) => {
+                    let url = SqliteConnectOptions::new().filename(file).create_if_missing(true).to_url_lossy();
+                    let options = AnyConnectOptions::from_url(&url).map_err(cannot_open_file(file))?;
+                    let pool = pool.acquire_timeout(Duration::from_secs(60)).test_before_acquire(false);
+                    Self::connect(pool, options, &SQLITE, &address).await.map_err(cannot_open_file(file))
+                }
             }
-            Address::File(file) => {
-                let url = SqliteConnectOptions::new().filename(file).create_if_missing(true).to_url_lossy();
-                let options = AnyConnectOptions::from_url(&url).map_err(cannot_open_file(file))?;
-                let pool = pool.acquire_timeout(Duration::from_secs(60)).test_before_acquire(false);
-                Self::connect(pool, options, &SQLITE, &address).await.map_err(cannot_open_file(file))
-            }
-        }
+        })
     }
 
     async fn connect(

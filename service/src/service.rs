@@ -2,6 +2,7 @@
 
 use crate::{cores, engine, limits::LIMITS, metrics::Metrics, sandbox::Sandbox, tools::Tools};
 use costdb::{Database, Item, Job, JobKind, NewItem, NewJob, Question, Setting};
+use futures::future::BoxFuture;
 use model::Error;
 use std::{path::PathBuf, sync::Arc, time::Duration};
 use tokio::{
@@ -83,11 +84,14 @@ impl Service {
         });
     }
 
-    pub async fn submit(&self, job: &NewJob) -> costdb::Result<Job> {
-        let job = self.database.submit(job, LIMITS.queue(job.kind)).await?;
-        tracing::info!(job = job.id, kind = ?job.kind, run = job.run, queued = job.queued, skipped = job.skipped, "job accepted");
-        self.enqueue().await;
-        Ok(job)
+    /// The future is boxed so that it is compiled once, and not again in each crate that awaits it.
+    pub fn submit<'a>(&'a self, job: &'a NewJob) -> BoxFuture<'a, costdb::Result<Job>> {
+        Box::pin(async move {
+            let job = self.database.submit(job, LIMITS.queue(job.kind)).await?;
+            tracing::info!(job = job.id, kind = ?job.kind, run = job.run, queued = job.queued, skipped = job.skipped, "job accepted");
+            self.enqueue().await;
+            Ok(job)
+        })
     }
 
     /// Hands recorded items to the queue. Every worker does so each second, so a failure here only delays them.

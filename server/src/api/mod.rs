@@ -35,6 +35,7 @@ use axum::{
     response::{IntoResponse, Response},
     serve::ListenerExt,
 };
+use futures::future::BoxFuture;
 use model::Error;
 use state::{Api, Routes, Shared};
 use std::{
@@ -108,45 +109,49 @@ impl Server {
     }
 
     /// Serves until [`Service::stop`], with this many workers of its own.
-    pub async fn run(self, service: Arc<Service>, workers: usize) -> Result<(), Error> {
-        let refusal = service.sandbox.as_ref().err().filter(|_| workers > 0).cloned();
-        if let Some(error) = &refusal {
-            tracing::error!(%error, "only stored answers are served");
-        }
-        let work = async {
-            if workers > 0 && refusal.is_none() {
-                service.clone().work(Crew { size: workers, job: None }).await?;
-                service.stopped.cancel();
+    ///
+    /// The future is boxed so that it is compiled once, and not again in each crate that awaits it.
+    pub fn run(self, service: Arc<Service>, workers: usize) -> BoxFuture<'static, Result<(), Error>> {
+        Box::pin(async move {
+            let refusal = service.sandbox.as_ref().err().filter(|_| workers > 0).cloned();
+            if let Some(error) = &refusal {
+                tracing::error!(%error, "only stored answers are served");
             }
-            Ok(())
-        };
-        let (answers, uploads) = (caches::Answers::new(), tokio::sync::Semaphore::new(1));
-        let api = Arc::new(Api {
-            service: service.clone(),
-            gate: self.gate,
-            answers,
-            loops: caches::Loops::new(),
-            latest_diff: Default::default(),
-            refusal: refusal.clone(),
-            uploads,
-        });
-        let router = Router::from(routes())
-            .merge(pages::routes(openapi))
-            .layer(CatchPanicLayer::custom(|_| Kind::Internal.because("see the server's log").into_response()))
-            .layer(from_fn_with_state(api.clone(), attend))
-            .with_state(api);
-        let listener = self.listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-        let serve = axum::serve(listener, router.into_make_service())
-            .with_graceful_shutdown(service.stopping.clone().cancelled_owned());
-        let serve = async {
-            tokio::select! {
-                served = serve => served.map_err(Error::io("the server")),
-                // A client that never finishes its request does not hold up the shutdown.
-                () = async { service.stopped.cancelled().await; tokio::time::sleep(Duration::from_secs(2)).await } => Ok(()),
-                () = service.keep_house() => Ok(()),
-            }
-        };
-        tokio::try_join!(work, serve).map(drop)
+            let work = async {
+                if workers > 0 && refusal.is_none() {
+                    service.clone().work(Crew { size: workers, job: None }).await?;
+                    service.stopped.cancel();
+                }
+                Ok(())
+            };
+            let (answers, uploads) = (caches::Answers::new(), tokio::sync::Semaphore::new(1));
+            let api = Arc::new(Api {
+                service: service.clone(),
+                gate: self.gate,
+                answers,
+                loops: caches::Loops::new(),
+                latest_diff: Default::default(),
+                refusal: refusal.clone(),
+                uploads,
+            });
+            let router = Router::from(routes())
+                .merge(pages::routes(openapi))
+                .layer(CatchPanicLayer::custom(|_| Kind::Internal.because("see the server's log").into_response()))
+                .layer(from_fn_with_state(api.clone(), attend))
+                .with_state(api);
+            let listener = self.listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+            let serve = axum::serve(listener, router.into_make_service())
+                .with_graceful_shutdown(service.stopping.clone().cancelled_owned());
+            let serve = async {
+                tokio::select! {
+                    served = serve => served.map_err(Error::io("the server")),
+                    // A client that never finishes its request does not hold up the shutdown.
+                    () = async { service.stopped.cancelled().await; tokio::time::sleep(Duration::from_secs(2)).await } => Ok(()),
+                    () = service.keep_house() => Ok(()),
+                }
+            };
+            tokio::try_join!(work, serve).map(drop)
+        })
     }
 }
 

@@ -4,6 +4,7 @@ mod item;
 
 use crate::{POLL, Service};
 use costdb::{Consumer, Delivery, Queue, Retry, Scope};
+use futures::future::BoxFuture;
 use futures::stream;
 use itertools::Itertools;
 use model::Error;
@@ -32,32 +33,37 @@ struct Capacity {
 
 impl Service {
     /// Works until [`Service::stop`].
-    pub async fn work(self: Arc<Self>, crew: Crew) -> Result<(), Error> {
-        self.sandbox.as_ref().map_err(Error::clone)?;
-        let capacity = Arc::new(Capacity { shared: Semaphore::new(crew.size), for_questions: Semaphore::new(1), crew });
-        let (mut served, mut consumers) = (HashMap::<Queue, CancellationToken>::new(), JoinSet::new());
-        while capacity.crew.size > 0 && !self.stopping.is_cancelled() {
-            self.enqueue().await;
-            match self.queues(&capacity.crew).await {
-                Ok(wanted) => {
-                    served.extract_if(|queue, _| !wanted.contains(queue)).for_each(|(_, stop)| stop.cancel());
-                    for queue in wanted {
-                        served.entry(queue).or_insert_with_key(|queue| {
-                            let stop = self.stopping.child_token();
-                            consumers.spawn(self.clone().consume(queue.clone(), capacity.clone(), stop.clone()));
-                            stop
-                        });
+    ///
+    /// The future is boxed so that it is compiled once, and not again in each crate that awaits it.
+    pub fn work(self: Arc<Self>, crew: Crew) -> BoxFuture<'static, Result<(), Error>> {
+        Box::pin(async move {
+            self.sandbox.as_ref().map_err(Error::clone)?;
+            let capacity =
+                Arc::new(Capacity { shared: Semaphore::new(crew.size), for_questions: Semaphore::new(1), crew });
+            let (mut served, mut consumers) = (HashMap::<Queue, CancellationToken>::new(), JoinSet::new());
+            while capacity.crew.size > 0 && !self.stopping.is_cancelled() {
+                self.enqueue().await;
+                match self.queues(&capacity.crew).await {
+                    Ok(wanted) => {
+                        served.extract_if(|queue, _| !wanted.contains(queue)).for_each(|(_, stop)| stop.cancel());
+                        for queue in wanted {
+                            served.entry(queue).or_insert_with_key(|queue| {
+                                let stop = self.stopping.child_token();
+                                consumers.spawn(self.clone().consume(queue.clone(), capacity.clone(), stop.clone()));
+                                stop
+                            });
+                        }
                     }
+                    Err(error) => tracing::warn!(%error, "cannot list the queues"),
                 }
-                Err(error) => tracing::warn!(%error, "cannot list the queues"),
+                while let Some(ended) = consumers.try_join_next() {
+                    ended.map_err(|error| Error::Bug(error.to_string()))?;
+                }
+                self.stopping.run_until_cancelled(tokio::time::sleep(REVIEW)).await;
             }
-            while let Some(ended) = consumers.try_join_next() {
-                ended.map_err(|error| Error::Bug(error.to_string()))?;
-            }
-            self.stopping.run_until_cancelled(tokio::time::sleep(REVIEW)).await;
-        }
-        consumers.join_all().await;
-        Ok(())
+            consumers.join_all().await;
+            Ok(())
+        })
     }
 
     async fn queues(&self, crew: &Crew) -> costdb::Result<Vec<Queue>> {
