@@ -163,7 +163,9 @@ export function Failures({ failures }: { failures: Schema["Failure"][] }): JSX.E
     <>
       {failures.map((failure) => (
         <div class="failure">
-          <strong>Not measured in {failure.function}</strong>
+          <strong>
+            Not measured in function <code>{failure.function}</code>
+          </strong>
           <pre>{failure.reason}</pre>
         </div>
       ))}

@@ -11,6 +11,9 @@ import { Ranking, Winners } from "../kernel/tables";
 import { coresOf, type Draft, draftHref, draftInUrl, questionOf, useEdits } from "./draft";
 import { DraftForm } from "./DraftForm";
 
+/** A message is worded for the command line. */
+const CALL_OPTIONS = /--(arg|assume|setup)\b/;
+
 export function TryPage(): JSX.Element {
   const asked = draftInUrl();
   const { draft, isEdited, edit, undo } = useEdits(asked);
@@ -77,6 +80,7 @@ function Answer({ question, retry, onOutput }: { question: Schema["CompareBody"]
     onOutput(output);
     return () => onOutput("");
   }, [output, onOutput]);
+  const reasons = output ? [output] : (load.data?.report.failures.map(({ reason }) => reason) ?? []);
   return (
     <Card title={question.core} tools={key && load.data && <ResultsDownload report={load.data.report} />}>
       <Loaded load={load} waiting="Compiling, running and timing every plan…" retry={retry}>
@@ -93,6 +97,12 @@ function Answer({ question, retry, onOutput }: { question: Schema["CompareBody"]
           </>
         )}
       </Loaded>
+      {reasons.some((reason) => CALL_OPTIONS.test(reason)) && (
+        <p class="muted">
+          Here, what <code>--arg</code>, <code>--assume</code> and <code>--setup</code> take goes under “How it is
+          called” in the form.
+        </p>
+      )}
     </Card>
   );
 }
