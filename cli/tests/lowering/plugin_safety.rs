@@ -42,6 +42,15 @@ fn llvms_own_wrong_plan_is_never_kept() {
 }
 
 #[test]
+fn an_empty_endless_loop_does_not_hang_the_compiler() {
+    let sandbox = Sandbox::default();
+    sandbox.write("a.c", "void halt(void) { for (;;); }");
+    let mut clang = sandbox.program("timeout");
+    clang.arg("120").arg(tool("clang")).args(["--target=x86_64-linux-gnu", "-march=znver4", "-O3", "-c", "a.c"]);
+    finish(clang.arg(format!("-fpass-plugin={}", *PLUGIN)).env("LANECOST_URL", mock(None).0)).failure(0);
+}
+
+#[test]
 fn a_cortex_m_plan_flushes_denormals_only_where_clang_does() {
     let sandbox = Sandbox::default();
     sandbox.write("a.c", TWO_LOOPS.replace("total += values[i]", "total += values[i] * 3"));

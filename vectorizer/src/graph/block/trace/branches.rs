@@ -21,6 +21,10 @@ struct Edge<'m> {
 impl<'m> Tracer<'m> {
     /// Goes from a block that has run to the next that is sure to run, and sets the phis there.
     pub fn advance(&mut self, from: Block<'m>) -> Result<Block<'m>, Refusal> {
+        // Else an empty endless loop would be followed for ever.
+        if super::body(from).next().is_none() {
+            self.count_instruction()?;
+        }
         let always = self.terms.constant(1);
         let (mut edges, mut passed) = (self.edges(from, always)?, vec![from]);
         loop {

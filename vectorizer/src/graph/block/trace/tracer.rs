@@ -91,10 +91,14 @@ impl<'m> Tracer<'m> {
         self.repeated.extend((!self.visited.insert(block)).then_some(block));
     }
 
+    pub(super) fn count_instruction(&mut self) -> Result<(), Refusal> {
+        self.count += 1;
+        require(self.count <= MOST_TRACED, Refusal::BlockTooLarge)
+    }
+
     /// Runs one instruction of the block that was last visited.
     pub fn execute(&mut self, instruction: Value<'m>) -> Result<(), Refusal> {
-        self.count += 1;
-        require(self.count <= MOST_TRACED, Refusal::BlockTooLarge)?;
+        self.count_instruction()?;
         let traced = match instruction.opcode() {
             Some(LLVMStore) => return self.store(instruction),
             Some(LLVMCall) if instruction.calls("llvm.memset.p") => return self.fill(instruction),
