@@ -94,11 +94,17 @@ fn run(call: &[u8], listen: &mut dyn FnMut(Message)) -> Result<Result<Box<RawVal
             return answer.map(Ok);
         }
         Exchange::Unanswered => None,
-        Exchange::OtherBuild(build) => Some(build),
+        Exchange::OtherBuild(build) => {
+            // Left to end by itself, it would complain of its empty input.
+            if !build.is_empty() {
+                child.kill().ok();
+            }
+            Some(build)
+        }
     };
     // Waiting closes its input, which ends it.
     let status = child.wait().map_err(Error::io(NAME))?;
-    match other_build.filter(|_| !is_killed(status)) {
+    match other_build.filter(|build| !build.is_empty() || !is_killed(status)) {
         None => Ok(Err(status)),
         Some(build) => Err(Error::Environment(format!(
             "{} does not belong to this lanecost: it names itself {build:?}, not {ENGINE_BUILD:?}. {REMEDY}",
