@@ -17,6 +17,7 @@ test:
 	$(MAKE) lint
 	cargo test --workspace --locked --no-fail-fast
 	npm --prefix web test
+	LANECOST_TEST_DATABASE=postgres npm --prefix web test
 
 lint: web/node_modules
 	cargo fmt --all --check
