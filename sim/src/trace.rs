@@ -43,6 +43,17 @@ pub struct Trace<'a> {
     pub next: u64,
 }
 
+impl Trace<'_> {
+    /// The first so many steps, and the rest.
+    pub fn split_at(self, code: &Code, count: usize) -> (Self, Self) {
+        let (steps, later_steps) = self.steps.split_at(count);
+        let Some(first_later) = later_steps.first() else { return (self, Self { steps: &[], accesses: &[], ..self }) };
+        let (accesses, later) = self.accesses.split_at(steps.iter().map(|step| step.accesses as usize).sum());
+        let next = code.inst(first_later.inst).address;
+        (Self { steps, accesses, next }, Self { steps: later_steps, accesses: later, ..self })
+    }
+}
+
 pub trait Observer {
     /// An error ends the run.
     fn observe(&mut self, code: &Code, trace: Trace) -> Result<(), Error>;

@@ -2,7 +2,7 @@
 
 use crate::common::{Sandbox, finish};
 use crate::peers::{Peers, script_plans};
-use crate::{CORES, examples, heading, seconds};
+use crate::{CORES, examples, heading, is_wanted, seconds};
 use itertools::Itertools;
 
 struct Times {
@@ -19,7 +19,7 @@ pub fn run() {
         "\nMilliseconds, as the geometric mean over the examples; then lanecost's time over its peer's, and the worst."
     );
     heading(&["core", "script", "its 16 plans", "", "default plans and trips", "", "one clang run", "repeated", ""]);
-    for core in CORES {
+    for core in CORES.into_iter().filter(|core| is_wanted(core)) {
         let all = examples().iter().map(|file| time(core, file)).collect_vec();
         let mean =
             |of: &dyn Fn(&Times) -> f64| (all.iter().map(|it| of(it).ln()).sum::<f64>() / all.len() as f64).exp();

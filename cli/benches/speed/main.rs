@@ -1,4 +1,4 @@
-//! `cargo bench --bench speed [-- simulator|compare|long|features]`: each beside its peer in the same run.
+//! `cargo bench --bench speed [-- simulator|compare|long|features [CORE]]`: each beside its peer in the same run.
 
 #[path = "../../tests/common/mod.rs"]
 pub mod common;
@@ -16,12 +16,20 @@ const CORES: [&str; 4] = ["neoverse-n1", "neoverse-v2", "cortex-m55", "znver4"];
 
 fn main() {
     engine::lower::set_program(env!("CARGO_BIN_EXE_lanecost-engine").into());
-    let only = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
+    let only = argument(0);
     let benchmarks: [(_, fn()); 4] =
         [("simulator", simulator::run), ("compare", compare::run), ("long", long::run), ("features", features::run)];
     for (_, benchmark) in benchmarks.iter().filter(|(name, _)| only.as_ref().is_none_or(|only| only == name)) {
         benchmark();
     }
+}
+
+fn argument(place: usize) -> Option<String> {
+    std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).nth(place)
+}
+
+fn is_wanted(core: &str) -> bool {
+    argument(1).is_none_or(|only| only == core)
 }
 
 fn heading(columns: &[&str]) {

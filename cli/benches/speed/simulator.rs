@@ -2,7 +2,7 @@
 
 use crate::common::example;
 use crate::peers::Peers;
-use crate::{CORES, heading, least_of_three, request};
+use crate::{CORES, heading, is_wanted, least_of_three, request};
 use engine::Request;
 use engine::compare::{CompiledRequest, each_loop};
 use engine::time::Bench;
@@ -21,29 +21,33 @@ pub fn run() {
     heading(&[
         "core",
         "kernel",
-        "lanecost, million a second",
+        "lanecost timing every instruction, million a second",
+        "timing samples",
         "llvm-mca, given the trace",
-        "ratio",
+        "ratios",
         "repeating one call",
-        "ratio",
+        "ratios",
     ]);
-    for ((core, plan), kernel) in iproduct!(CORES.into_iter().zip(PLANS), KERNELS) {
-        let (own, call) = simulate(&Request { plans: vec![plan.into()], ..request(&example(kernel), core, "1000") });
+    for ((core, plan), kernel) in iproduct!(CORES.into_iter().zip(PLANS).filter(|(core, _)| is_wanted(core)), KERNELS) {
+        let ([exact, own], call) =
+            simulate(&Request { plans: vec![plan.into()], ..request(&example(kernel), core, "1000") });
         let calls = INSTRUCTIONS.div_ceil(call.len());
         let peers = Peers::new(core);
         let [traced, repeated] =
             [(calls, 1), (1, calls)].map(|(copies, rounds)| mca_rate(&peers, &call, copies, rounds));
-        let [own, traced, repeated] = [own, traced, repeated].map(|rate| rate / 1e6);
+        let [exact, own, traced, repeated] = [exact, own, traced, repeated].map(|rate| rate / 1e6);
         println!(
-            "| {core} | {kernel} | {own:.1} | {traced:.2} | {:.0} | {repeated:.2} | {:.0} |",
+            "| {core} | {kernel} | {exact:.1} | {own:.1} | {traced:.2} | {:.0}, {:.0} | {repeated:.2} | {:.0}, {:.0} |",
+            exact / traced,
             own / traced,
+            exact / repeated,
             own / repeated
         );
     }
 }
 
-/// Gives the rate, and the instructions of one call, less those that llvm-mca cannot time.
-fn simulate(request: &Request) -> (f64, Vec<String>) {
+/// Gives the rates with an exact timer and with the usual one, and the instructions of one call, less those that llvm-mca cannot time.
+fn simulate(request: &Request) -> ([f64; 2], Vec<String>) {
     let compiled = CompiledRequest::new(request).unwrap();
     let outcomes = each_loop(&compiled, |linked| {
         let named = linked.versions.iter().find(|named| named.name == request.plans[0]).expect("it can be made");
@@ -61,16 +65,20 @@ fn simulate(request: &Request) -> (f64, Vec<String>) {
             }));
             Ok(())
         })?;
-        let (mut timer, mut instructions) = (Timer::new(&compiled.core), 0);
-        let elapsed = least_of_three(|| {
-            instructions = 0;
-            let mut observer = |code: &Code, trace: Trace| {
-                instructions += trace.steps.len();
-                timer.observe(code, trace)
-            };
-            bench.run(&[TRIP; 500], &mut observer).unwrap();
+        let rates = [|timer: Timer| timer.exact(), |timer| timer].map(|set_up| {
+            let mut instructions = 0;
+            let elapsed = least_of_three(|| {
+                let mut timer = set_up(Timer::new(&compiled.core));
+                instructions = 0;
+                let mut observer = |code: &Code, trace: Trace| {
+                    instructions += trace.steps.len();
+                    timer.observe(code, trace)
+                };
+                bench.run(&[TRIP; 500], &mut observer).unwrap();
+            });
+            instructions as f64 / elapsed
         });
-        Ok((instructions as f64 / elapsed, call))
+        Ok((rates, call))
     });
     outcomes.unwrap().remove(0).1.unwrap()
 }

@@ -26,7 +26,7 @@ impl Read {
 }
 
 /// The inputs of one part of an instruction.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Reads {
     /// The first few that are needed at the start, and then [`UNWRITTEN`]. Reading these takes no branch.
     pub prompt: [u8; 3],
@@ -115,7 +115,7 @@ pub enum Buffer {
     Load,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Op {
     pub address: u64,
     pub end: u64,

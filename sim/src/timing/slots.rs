@@ -18,17 +18,22 @@ pub struct Split {
     pub new: u8,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Slots {
     of_part: FxHashMap<&'static str, u8>,
     /// How many parts each slot after [`UNWRITTEN`] holds.
     sizes: Vec<usize>,
+    /// By LLVM's id, the slots of the registers that were asked for since the last split.
+    of_register: FxHashMap<u16, SmallVec<[u8; 4]>>,
     /// Those that whoever holds slots has yet to hear of.
     pub splits: Vec<Split>,
 }
 
 impl Slots {
     pub fn of(&mut self, conventions: &Conventions, decoder: &Decoder, register: Register) -> SmallVec<[u8; 4]> {
+        if let Some(slots) = self.of_register.get(&register.id) {
+            return slots.clone();
+        }
         let parts =
             decoder.register_parts(register.id).into_iter().filter(|part| !conventions.untracked.contains(&part.name));
         let partner = |name| conventions.renamed_with.iter().find(|pair| pair.0 == name).map_or(name, |pair| pair.1);
@@ -36,7 +41,10 @@ impl Slots {
         let mut parts: SmallVec<[_; 4]> = names.map(|name| (self.of_part.get(name).copied(), name)).collect();
         parts.sort_unstable();
         parts.dedup();
-        parts.chunk_by(|one, other| one.0 == other.0).map(|together| self.set_apart(together)).collect()
+        let together = parts.chunk_by(|one, other| one.0 == other.0);
+        let slots: SmallVec<_> = together.map(|together| self.set_apart(together)).collect();
+        self.of_register.insert(register.id, slots.clone());
+        slots
     }
 
     /// Gives the slot that holds these parts and no others. They come from one slot, or are all new.
@@ -48,6 +56,7 @@ impl Slots {
                 return old;
             }
             *size -= parts.len();
+            self.of_register.clear();
             self.splits.push(Split { old, new });
         }
         self.sizes.push(parts.len());

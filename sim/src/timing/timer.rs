@@ -3,6 +3,7 @@
 use super::event::Event;
 use super::op::Op;
 use super::pipeline::{AbsentPages, State};
+use super::repeats::Repeats;
 use super::slots::Slots;
 use crate::core::{Core, Costs};
 use crate::{Access, Code, Error, InstId, Observer, Trace};
@@ -12,36 +13,77 @@ use std::sync::Arc;
 /// Times the runs of one [`crate::Machine`], one after another, as if they were a single run.
 ///
 /// The machine may be of any target that the core can run, so one run can feed the timers of several cores.
+#[derive(Clone)]
 pub struct Timer {
     pub(super) costs: Arc<Costs>,
     slots: Slots,
     /// By [`InstId`], once executed.
     pub(super) ops: Vec<Option<Box<Op>>>,
     pub(super) state: Box<State>,
+    /// Nothing if every instruction is timed.
+    repeats: Option<Repeats>,
+    skipped_instructions: u64,
+    skipped_cycles: f64,
 }
 
 impl Timer {
     pub fn new(core: &Core) -> Self {
         let costs = core.costs().expect("a user's core is checked as it is read, and the built-in ones by a test");
-        Self { costs: costs.clone(), slots: Slots::default(), ops: Vec::new(), state: Box::new(State::new(costs)) }
+        Self {
+            costs: costs.clone(),
+            slots: Slots::default(),
+            ops: Vec::new(),
+            state: Box::new(State::new(costs)),
+            repeats: Some(Repeats::new()),
+            skipped_instructions: 0,
+            skipped_cycles: 0.0,
+        }
+    }
+
+    /// Times every instruction, even where the run has settled into repeating itself.
+    pub fn exact(self) -> Self {
+        Self { repeats: None, ..self }
     }
 
     /// Takes the pages that follow these buffers to be absent, as they can be after a fresh allocation.
     pub fn with_buffers(mut self, buffers: &[Range<u64>]) -> Self {
         self.state.absent_pages = AbsentPages::after(buffers, self.costs.pipeline.absent_page_cycles);
-        self
+        // One access there can outweigh a whole sample.
+        if self.state.absent_pages.is_empty() { self } else { self.exact() }
     }
 
     /// When the last instruction seen retires.
     pub fn cycles(&self) -> f64 {
-        self.state.cycles()
+        self.state.cycles() + self.skipped_cycles
+    }
+
+    /// How many instructions were charged the rate of a sample, and not timed themselves.
+    pub fn skipped_instructions(&self) -> u64 {
+        self.skipped_instructions
     }
 
     /// An observer that trains the branch predictor and fills the caches, quickly, while no time passes.
     pub fn warming(&mut self) -> impl Observer {
         |code: &Code, trace: Trace| {
-            self.walk(code, trace, |state, _, op, accesses, next| state.warm(op, accesses, next))
+            self.repeats.iter_mut().for_each(|repeats| *repeats = Repeats::new());
+            self.warm(code, trace)
         }
+    }
+
+    fn warm(&mut self, code: &Code, trace: Trace) -> Result<(), Error> {
+        self.walk(
+            code,
+            trace,
+            #[inline(always)]
+            |state, _, op, accesses, next| state.warm(op, accesses, next),
+        )
+    }
+
+    fn time_quietly(&mut self, code: &Code, trace: Trace) -> Result<(), Error> {
+        crate::host::tuned(
+            #[inline(always)]
+            || self.time(code, trace, drop),
+        )
     }
 
     /// Times a trace, and tells what happened to each instruction.
@@ -104,10 +146,20 @@ impl Timer {
 }
 
 impl Observer for Timer {
-    fn observe(&mut self, code: &Code, trace: Trace) -> Result<(), Error> {
-        crate::host::tuned(
-            #[inline(always)]
-            || self.time(code, trace, drop),
-        )
+    fn observe(&mut self, code: &Code, mut trace: Trace) -> Result<(), Error> {
+        while !trace.steps.is_empty() {
+            let (count, cycles) = self.repeats.as_mut().map_or((trace.steps.len(), None), |it| it.take(trace.steps));
+            let taken;
+            (taken, trace) = trace.split_at(code, count);
+            if let Some(cycles) = cycles {
+                self.warm(code, taken)?;
+                self.skipped_instructions += count as u64;
+                self.skipped_cycles += cycles;
+            } else {
+                self.time_quietly(code, taken)?;
+            }
+            self.repeats.iter_mut().for_each(|repeats| repeats.advance(self.state.totals()));
+        }
+        Ok(())
     }
 }

@@ -1,5 +1,6 @@
 //! Tiny loops that each pin one mechanism of the pipeline, and the parameter that governs it.
 
+mod steady;
 #[path = "../x86/tools.rs"]
 mod tools;
 

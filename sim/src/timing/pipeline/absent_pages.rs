@@ -7,7 +7,7 @@ use std::ops::Range;
 /// are off because of a condition in the loop, and the real buffer goes on.
 const REACH: u64 = 512;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct AbsentPages {
     /// The start of each such page, as far as it can be reached.
     ranges: Vec<Range<u64>>,
@@ -20,6 +20,10 @@ impl AbsentPages {
         let beyond = buffers.iter().map(|buffer| buffer.end.next_multiple_of(PAGE)..buffer.end + REACH);
         let ranges = beyond.filter(|range| cycles > 0 && !range.is_empty() && !is_present(range.start));
         Self { ranges: ranges.collect(), cycles: cycles.into() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ranges.is_empty()
     }
 
     /// The cycles that an instruction loses.

@@ -7,6 +7,7 @@ const WORD: u64 = 4;
 /// The bytes that one access moves in a cycle.
 const BEAT: u64 = 8;
 
+#[derive(Clone)]
 pub struct Banks {
     count: u64,
     store_blocks_load: bool,

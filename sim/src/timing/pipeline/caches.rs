@@ -15,6 +15,7 @@ type Set = [u32; WAYS];
 /// Sets are made so many at a time, when they are first used: most runs touch little of a large cache.
 const GROUP: usize = 64;
 
+#[derive(Clone)]
 struct Level {
     /// Main memory has none.
     groups: Vec<Option<Box<[Set; GROUP]>>>,
@@ -58,6 +59,7 @@ impl Level {
     }
 }
 
+#[derive(Clone)]
 pub struct Caches {
     levels: Vec<Level>,
     misses: Queue,
@@ -68,6 +70,8 @@ pub struct Caches {
     /// The loads since the last miss, and for how long each held up the second level.
     loads: u32,
     load_blocks_fills: f64,
+    /// On demand, and by a prefetcher. A line counts once for each level that it enters.
+    pub moved_lines: [u64; 2],
 }
 
 impl Caches {
@@ -90,6 +94,7 @@ impl Caches {
             strides: FxHashMap::default(),
             recent: [0; _],
             loads: 0,
+            moved_lines: [0; _],
             load_blocks_fills: pipeline.load_blocks_fills,
         }
     }
@@ -119,6 +124,7 @@ impl Caches {
         self.levels[1].free_at += f64::from(std::mem::take(&mut self.loads)) * self.load_blocks_fills;
         let mut arrival = 0;
         for depth in 1..self.levels.len() {
+            self.moved_lines[usize::from(prefetched)] += 1;
             self.write_back(depth, evicted, cycle.is_some());
             let level = &mut self.levels[depth];
             let hit;

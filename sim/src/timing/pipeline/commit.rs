@@ -10,6 +10,7 @@ const WORD: u64 = 4;
 const WORD_BUSY_CYCLES: u64 = 8;
 const RECENT_WORDS: usize = 64;
 
+#[derive(Clone)]
 pub struct Commit {
     stage: Stage,
     /// Nothing if one cycle's stores may lie anywhere.

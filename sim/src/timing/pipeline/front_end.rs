@@ -9,6 +9,7 @@ use std::hint::select_unpredictable;
 /// The address of no instruction.
 const NOWHERE: u64 = 0;
 
+#[derive(Clone)]
 pub struct FrontEnd {
     /// It counts runs, and not cycles.
     stage: Stage,
@@ -27,6 +28,7 @@ pub struct FrontEnd {
     loop_exit_cycles: u64,
     /// The last branch taken, if fetch has stayed in one block since.
     looping: u64,
+    pub mispredictions: u64,
 }
 
 impl FrontEnd {
@@ -44,6 +46,7 @@ impl FrontEnd {
             penalty: pipeline.mispredict_penalty.into(),
             predicts: pipeline.branch_patterns > 0,
             cached_loop: None,
+            mispredictions: 0,
         }
     }
 
@@ -71,8 +74,10 @@ impl FrontEnd {
     /// Whether a branch was mispredicted.
     #[inline(always)]
     pub fn predict(&mut self, op: &Op, next: u64) -> bool {
-        let branch = op.branch.filter(|_| self.predicts);
-        branch.is_some_and(|branch| self.predictor.mispredicts(op.address, branch.kind, next != op.end, next))
+        let Some(branch) = op.branch.filter(|_| self.predicts) else { return false };
+        let missed = self.predictor.mispredicts(op.address, branch.kind, next != op.end, next);
+        self.mispredictions += u64::from(missed);
+        missed
     }
 
     /// Moves on past an instruction to `next`, and says whether that was mispredicted.

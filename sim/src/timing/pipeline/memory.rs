@@ -38,6 +38,7 @@ struct Bucket {
     bytes: u64,
 }
 
+#[derive(Clone)]
 pub struct Memory {
     caches: Caches,
     stores: [Store; STORES],
@@ -103,6 +104,12 @@ impl Memory {
         }
     }
 
+    /// See [`Caches::moved_lines`].
+    pub fn moved_lines(&self) -> [u64; 2] {
+        self.caches.moved_lines
+    }
+
+    #[inline(always)]
     pub fn warm(&mut self, op: &Op, accesses: &[Access]) {
         for access in accesses {
             for_each_piece(access, |line, _| _ = self.caches.access(op.address, line, access.store, None));

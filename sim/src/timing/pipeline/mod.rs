@@ -16,6 +16,7 @@ pub use absent_pages::AbsentPages;
 
 use super::event::{Delay, Event, Stall};
 use super::op::{Op, Reads, Route};
+use super::repeats::Totals;
 use super::slots::Split;
 use crate::core::{Costs, MAX_PORTS, PortSet, Use};
 use crate::{Access, InstId};
@@ -34,6 +35,7 @@ struct Value {
     kind: u64,
 }
 
+#[derive(Clone)]
 pub struct State {
     front_end: FrontEnd,
     dispatch: Stage,
@@ -89,6 +91,11 @@ impl State {
         self.retire.position()
     }
 
+    pub fn totals(&self) -> Totals {
+        let [misses, prefetches] = self.memory.moved_lines();
+        Totals { cycles: self.cycles(), prefetches, surprises: misses + self.front_end.mispredictions }
+    }
+
     pub fn port_use(&self) -> [u64; MAX_PORTS] {
         self.ports.booked()
     }
@@ -100,6 +107,9 @@ impl State {
     #[inline(always)]
     pub fn warm(&mut self, op: &Op, accesses: &[Access], next: u64) {
         self.front_end.predict(op, next);
+        if let Some(effect) = op.upper_halves {
+            self.upper_halves.needs_microcode(effect);
+        }
         self.memory.warm(op, accesses);
     }
 

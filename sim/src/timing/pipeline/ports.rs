@@ -15,6 +15,7 @@ struct Backlog {
     until: u64,
 }
 
+#[derive(Clone)]
 pub struct Ports {
     /// For each cycle, a bit for each port.
     busy: [PortSet; CYCLES as usize],

@@ -10,6 +10,7 @@ const SHORT_HISTORY: u16 = 12;
 const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// A rolling hash of the last few taken branches.
+#[derive(Clone)]
 struct History {
     branches: Box<[u64]>,
     seen: usize,
@@ -41,6 +42,7 @@ impl History {
     }
 }
 
+#[derive(Clone)]
 pub struct Predictor {
     histories: [History; 2],
     /// Counters that lean to taken from 0 up: with no history, a short one and the whole.

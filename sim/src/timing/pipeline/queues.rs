@@ -5,6 +5,7 @@ const SLOT_BITS: u32 = 20;
 const CYCLE: u64 = 1 << SLOT_BITS;
 
 /// A stage that passes so many micro-ops a cycle, in order.
+#[derive(Clone)]
 pub struct Stage {
     width: u64,
     /// The current cycle, and below it the micro-ops that have passed in that cycle.
@@ -63,6 +64,7 @@ impl Stage {
 }
 
 /// A buffer whose entries are freed in the order in which they were taken.
+#[derive(Clone)]
 pub struct Queue {
     /// A ring of the cycles in which the entries are freed.
     freed: Box<[u64]>,

@@ -36,6 +36,7 @@ impl Admission {
 ///
 /// If it has several, an instruction is dealt to a bank and a port as it enters. That port may turn out to be busy
 /// while another idles, which is why real loops fall short of their ports' throughput.
+#[derive(Clone)]
 pub struct Scheduler {
     /// When the last instruction entered.
     entered: u64,

@@ -3,7 +3,7 @@
 
 use crate::timing::op::UpperEffect;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct UpperState {
     /// A bit for each register.
     in_use: u16,

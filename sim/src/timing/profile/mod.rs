@@ -7,7 +7,7 @@ pub use cause::Cause;
 
 use super::event::Event;
 use super::timer::Timer;
-use crate::{Code, Error, InstId, Trace};
+use crate::{Code, Error, InstId, Observer, Trace};
 use std::collections::BTreeMap;
 
 /// Events are traced back in batches of at least this many, so that memory stays flat.
@@ -36,6 +36,8 @@ pub struct Profile {
 /// Gathers a [`Profile`] from the parts of a run that are timed through it. They must follow one another.
 #[derive(Default)]
 pub struct Profiler {
+    /// A copy of the caller's timer that skips nothing.
+    exact: Option<Timer>,
     events: Vec<Event>,
     weights: Vec<f64>,
     /// By [`InstId`].
@@ -46,6 +48,13 @@ pub struct Profiler {
 impl Profiler {
     /// Times a trace, and counts all that happens in it `weight` times.
     pub fn observe(&mut self, timer: &mut Timer, code: &Code, trace: Trace, weight: f64) -> Result<(), Error> {
+        let mut exact = self.exact.take().unwrap_or_else(|| timer.clone().exact());
+        let outcome = timer.observe(code, trace).and_then(|()| self.record(&mut exact, code, trace, weight));
+        self.exact = Some(exact);
+        outcome
+    }
+
+    fn record(&mut self, timer: &mut Timer, code: &Code, trace: Trace, weight: f64) -> Result<(), Error> {
         if self.events.len() >= BATCH {
             self.trace_back(timer);
         }
