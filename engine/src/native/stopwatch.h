@@ -151,7 +151,7 @@ static int sift(const struct Job *job, float *cycles) {
 static void load_the_core(void) {
 #if defined(__x86_64__)
   static float lines[48] __attribute__((aligned(64)));
-  unsigned long turns = 50000;
+  unsigned long turns = 200000;
   __asm__ volatile(".p2align 6\n 1: movups (%1), %%xmm0\n movups 64(%1), %%xmm1\n movups %%xmm2, 128(%1)\n"
                    "mulps %%xmm0, %%xmm0\n mulps %%xmm1, %%xmm1\n dec %0\n jnz 1b"
                    : "+r"(turns)
