@@ -26,11 +26,11 @@ int main(void) {
 
 #[test]
 fn a_filter_and_a_search_get_plans_and_keep_their_results() {
-    check(LOOPS, MAIN, "64", &[(3, "-graph-outer"), (5, "-graph")]);
+    check(LOOPS, MAIN, Some("64"), &[(3, "-graph-outer"), (5, "-graph")]);
 }
 
 /// Each of these lines gets a plan with a word in its name, and the program prints what it does without the plugin.
-fn check(loops: &str, main: &str, trip: &str, plans: &[(u32, &str)]) {
+fn check(loops: &str, main: &str, trip: Option<&str>, plans: &[(u32, &str)]) {
     let sandbox = Sandbox::default();
     sandbox.write("loops.c", loops);
     sandbox.write("main.c", main);
@@ -38,7 +38,12 @@ fn check(loops: &str, main: &str, trip: &str, plans: &[(u32, &str)]) {
     let build = |flags: &[&str]| {
         let mut clang = sandbox.program(tool("clang"));
         clang.args(["--target=aarch64-linux-gnu", "-mcpu=neoverse-n1", "-O3", "-ffp-contract=off"]).args(flags);
-        finish(clang.envs([("LANECOST_URL", &*server.url), ("LANECOST_WAIT", "1"), ("LANECOST_TRIP", trip)])).failure(0)
+        finish(
+            clang
+                .envs([("LANECOST_URL", &*server.url), ("LANECOST_WAIT", "1")])
+                .envs(trip.map(|it| ("LANECOST_TRIP", it))),
+        )
+        .failure(0)
     };
     let remarks = build(&["-c", "loops.c", "-Rpass=lanecost", &format!("-fpass-plugin={}", *PLUGIN)]);
     for (line, word) in plans {
@@ -83,7 +88,12 @@ int main(void) {
 
 #[test]
 fn blocks_get_plans_with_a_loop_left_or_none_and_keep_their_results() {
-    check(BLOCKS, BLOCKS_MAIN, "8", &[(3, "-block"), (6, "-dot"), (9, "-rows-w8")]);
+    check(BLOCKS, BLOCKS_MAIN, Some("8"), &[(3, "-block"), (6, "-dot"), (9, "-rows-w8")]);
+}
+
+#[test]
+fn rows_get_code_for_the_usual_widths_where_nothing_is_known() {
+    check(BLOCKS, BLOCKS_MAIN, None, &[(9, "-rows-w4-w8-w16-w32")]);
 }
 
 #[test]

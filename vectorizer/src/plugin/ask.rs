@@ -10,10 +10,14 @@ use crate::graph::block::FixedBlock;
 use crate::recording::Subject;
 use crate::{CutOut, Loop, Plan, Refusal, TripOrigin, graph};
 use itertools::Itertools;
+use model::Trip;
 use model::recording::{Absence, HOT_SHARE, Position, Recording, Usage};
 
 /// A nest whose timed call would take more operations than this is left for its inner loop.
 const LARGEST_NEST: f64 = 400_000.0;
+
+const USUAL_WIDTHS: &str = "4:25,8:25,16:25,32:25@4";
+const WIDEST_BLOCK: u64 = 32;
 
 /// What is known of how a loop runs.
 pub enum Knowledge<'r> {
@@ -79,7 +83,8 @@ impl<'a, 'm> Asker<'a, 'm> {
         let nest =
             is_whole.then(|| Subject::nest(self.target)).flatten().and_then(|it| self.about(&it, knowledge).ok());
         let outer = self.about_fixed_block().or_else(|| {
-            nest.is_none().then(|| self.about_rows(knowledge).or_else(|| self.about_outer_plans(knowledge)))?
+            let kinds = [Self::about_rows, Self::about_outer_plans, Self::about_usual_widths];
+            nest.is_none().then(|| kinds.iter().find_map(|about| about(self, knowledge)))?
         });
         match (nest, alone) {
             (None, Err(kept)) if outer.is_none() => Err(kept),
@@ -113,6 +118,16 @@ impl<'a, 'm> Asker<'a, 'm> {
         let Knowledge::Guess = knowledge else { return None };
         let (cut_out, plans) = blocks::for_rows(self.target, self.settings.trip.as_deref())?;
         self.guess(&cut_out, true, plans).ok()
+    }
+
+    /// Where nothing says how wide the rows are, they get code for the widths that blocks usually have.
+    fn about_usual_widths(&self, knowledge: &Knowledge) -> Option<Asked> {
+        let Knowledge::Guess = knowledge else { return None };
+        let (cut_out, plans) = blocks::for_rows(self.target, Some(USUAL_WIDTHS))?;
+        let Asked { question, origin, .. } = self.guess(&cut_out, true, plans).ok()?;
+        let may_be_block = origin.is_guess() && question.trip.parse::<Trip>().ok()?.smallest() <= WIDEST_BLOCK;
+        let question = may_be_block.then(|| Question { trip: USUAL_WIDTHS.into(), ..question })?;
+        Some(Asked { key: question.clone(), question, origin: TripOrigin::Default, is_nest: true, calls: 0.0 })
     }
 
     /// The other plans are measured on the inner loop alone.

@@ -29,8 +29,9 @@ pub fn carry_out<'m>(
             if has_fixed { FixedBlock::all(&Code { function, analyses: analyses.clone() }) } else { Vec::new() };
         blocks.retain(|block| !loops.iter().any(|each| block.holds(each)));
         let keyed = blocks.iter().map(|it| (Replaced::Block(it), it.start(), LoopKey::of_block(it))).chain(keyed);
-        let chosen =
-            keyed.filter_map(|(place, start, key)| Some((place, start, verdicts.iter().find(|it| it.key == key)?)));
+        let chosen = keyed.flat_map(|(place, start, key)| {
+            verdicts.iter().filter(move |verdict| verdict.key == key).map(move |verdict| (place, start, verdict))
+        });
         // A fixed block has to be read before any of its loops changes.
         let chosen = chosen.sorted_by_key(|(.., verdict)| !is_fixed(verdict)).collect_vec();
         let outcomes = contained(|| chosen.iter().map(|(place, _, verdict)| give(place, verdict)).collect::<Vec<_>>());
@@ -50,6 +51,7 @@ pub fn carry_out<'m>(
     contained(attempt).unwrap_or(true)
 }
 
+#[derive(Clone, Copy)]
 enum Replaced<'a, 'm> {
     Loop(&'a Loop<'m>),
     /// One with no loop.

@@ -137,14 +137,14 @@ pub fn decide(module: &Module, host: &Host, plugin: &Path) -> Result<Decisions, 
         let best = questions.as_ref().map_err(Kept::clone).and_then(|it| best(target, it, &answers, &mut choices));
         if let Some(hot) = *hot {
             decisions.hot[hot].decision = match &best {
-                Ok((asked, choice)) => Decision::Chosen(asked.question.clone().into(), choice.clone()),
+                Ok(best) => Decision::Chosen(best[0].0.question.clone().into(), best[0].1.clone()),
                 Err(kept) => Decision::Kept(kept.in_brief()),
             };
         }
         match best {
-            Ok((asked, choice)) => {
-                let verdict = Verdict { key: *key, choice, setting: setting(asked), hot: *hot };
-                decisions.verdicts.entry(name).or_default().push(verdict);
+            Ok(best) => {
+                let verdict = |(asked, choice)| Verdict { key: *key, choice, setting: setting(asked), hot: *hot };
+                decisions.verdicts.entry(name).or_default().extend(best.into_iter().map(verdict));
             }
             Err(kept) => remark(*function, *start, &kept.remark()),
         }
@@ -196,13 +196,14 @@ fn setting(Asked { question, origin, .. }: &Asked) -> String {
     format!("on {} at trip {} ({origin}); loop {}", question.core, question.trip, question.fingerprint())
 }
 
-/// The plan that gains most over LLVM's. Adds the choice for each question to `choices`.
+/// The plan that gains most over LLVM's. One with code for some widths is followed by the loop's own, for the others.
+/// Adds the choice for each question to `choices`.
 fn best<'q>(
     target: Option<&Loop>,
     questions: &'q Questions,
     answers: &Answers,
     choices: &mut Vec<(&'q Question, Choice)>,
-) -> Result<(&'q Asked, Choice), Kept> {
+) -> Result<Vec<(&'q Asked, Choice)>, Kept> {
     let mut choice_for = |asked: &'q Asked| {
         let costs = measured(&answers[&asked.question])?;
         let choice = choose(target, costs, asked)?;
@@ -219,9 +220,12 @@ fn best<'q>(
     // Trying one of LLVM's plans can leave nothing of the loop, and only its own questions have those.
     let outer = questions.outer.as_ref().map(&mut choice_for);
     match (current(questions, answers).map(&mut choice_for), outer) {
-        (Some(Ok(own)), Some(Ok(outer))) => Ok(if gain(&own) >= gain(&outer) { own } else { outer }),
-        (_, Some(Ok(outer))) => Ok(outer),
-        (own, outer) => own.or(outer).expect("a loop with no question is not asked about"),
+        (Some(Ok(own)), Some(Ok(outer))) => Ok(match (&own.1.plan, &outer.1.plan) {
+            (Plan::Forced(_) | Plan::Own(_), Plan::Block(rows)) if !rows.widths().is_empty() => vec![outer, own],
+            _ => vec![if gain(&own) >= gain(&outer) { own } else { outer }],
+        }),
+        (_, Some(Ok(outer))) => Ok(vec![outer]),
+        (own, outer) => own.or(outer).expect("a loop with no question is not asked about").map(|only| vec![only]),
     }
 }
 
