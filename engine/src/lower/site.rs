@@ -29,6 +29,14 @@ pub struct Site {
     pub(super) copies: Vec<usize>,
 }
 
+/// The plan for one loop of a whole file.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Decision {
+    pub symbol: String,
+    pub site: Site,
+    pub plan: Plan,
+}
+
 impl Site {
     /// Stands for the block of a function whose source has no loop.
     pub(super) fn without_loop(symbol: &str, reassociates: bool) -> Self {

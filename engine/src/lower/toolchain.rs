@@ -16,6 +16,20 @@ use vectorizer::{ForcedPlan, Memory, Plan, Reduction, Tail, Width, why_declined}
 
 const REMARKS: [&str; 3] = ["-Rpass=loop-vectorize", "-Rpass-missed=loop-vectorize", "-Rpass-analysis=loop-vectorize"];
 
+/// Why another toolchain does not make a plan.
+#[derive(Debug, thiserror::Error)]
+enum Unmade {
+    #[error("GCC makes only `llvm`, `slp` and `scalar`, and no IR")]
+    ByGcc,
+    #[error("no flag of another toolchain forces it")]
+    NoFlag,
+    /// With what the compiler printed.
+    #[error("{0}")]
+    Failed(String),
+    #[error("{0}")]
+    Declined(String),
+}
+
 /// The flags that force a plan on every loop of a file, if there are any.
 pub fn flags_for(plan: &Plan) -> Option<Vec<String>> {
     match *plan {
@@ -103,13 +117,13 @@ impl Lowering {
         plan: &Plan,
         output: Output,
         more: &[&str],
-    ) -> Result<Result<(Vec<u8>, Plan), String>, Error> {
+    ) -> Result<Result<(Vec<u8>, Plan), Unmade>, Error> {
         if self.compiler.is_gcc() {
             let made = gcc::compile(&self.compiler, source, plan, output, more)?.map(|bytes| (bytes, plan.clone()));
-            return Ok(made.ok_or_else(|| "GCC makes only `llvm`, `slp` and `scalar`, and no IR".into()));
+            return Ok(made.ok_or(Unmade::ByGcc));
         }
         let Some(flags) = flags_for(plan) else {
-            return Ok(Err("no flag of another toolchain forces it".into()));
+            return Ok(Err(Unmade::NoFlag));
         };
         let folder = tempfile::tempdir().map_err(Error::io(std::env::temp_dir()))?;
         let language = Language::of(&source.name)?;
@@ -130,7 +144,11 @@ impl Lowering {
             crate::outage::check_tool(command.get_program(), ran.status, &diagnostics)?;
             let said = diagnostics.lines().filter(|line| !line.contains(": remark: ")).take(20).join("\n");
             let errors = format!("{} failed ({})\n{said}", command.get_program().display(), ran.status);
-            return if matches!(plan, Plan::Forced(_)) { Ok(Err(errors)) } else { Err(Error::Compile(errors)) };
+            return if matches!(plan, Plan::Forced(_)) {
+                Ok(Err(Unmade::Failed(errors)))
+            } else {
+                Err(Error::Compile(errors))
+            };
         }
         let remarks = remarks_on(site, &diagnostics);
         let Plan::Forced(shape) = plan else {
@@ -140,7 +158,7 @@ impl Lowering {
         };
         let emitted =
             emitted(&remarks).map(|(width, interleave)| Plan::Forced(ForcedPlan { width, interleave, ..*shape }));
-        Ok(emitted.map(|emitted| (ran.stdout, emitted)).ok_or_else(|| why_declined(&remarks)))
+        Ok(emitted.map(|emitted| (ran.stdout, emitted)).ok_or_else(|| Unmade::Declined(why_declined(&remarks))))
     }
 
     pub(super) fn compile_with_toolchain(&self, site: &Site, plan: &Plan, output: Output) -> Result<Vec<u8>, Error> {
@@ -164,7 +182,7 @@ impl Lowering {
         let layout = ["-ffunction-sections", "-fdata-sections", "-fno-addrsig", "-g0", &alignment];
         let (object, emitted) = match self.compile(&source, site, plan, Output::Object, &layout)? {
             Ok(compiled) => compiled,
-            Err(reason) => return Ok(Made::Refused(reason)),
+            Err(reason) => return Ok(Made::Refused(reason.to_string())),
         };
         let code = renamed(&object, symbol)?;
         let strict = [&layout[..], &["-ffp-contract=off"]].concat();
