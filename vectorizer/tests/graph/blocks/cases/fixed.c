@@ -111,7 +111,7 @@ BLOCK(fixed_local_seen_twice, u8, u8, u8) {
 
 // The order comes from a table, both arms store, and only one arm loads the scales, which lie between other loads.
 // offers: block
-// has: smax
+// has: smax-all
 BLOCK(fixed_zigzag, i16, i16, u16) {
   static const u8 order[16] = {0, 1, 4, 8, 5, 2, 3, 6, 9, 12, 13, 10, 7, 11, 14, 15};
   int last = -1;
