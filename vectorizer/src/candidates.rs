@@ -28,9 +28,12 @@ pub fn candidates(target: &Loop, costs: &graph::OperationCosts) -> Candidates {
             && size * lanes * forced.interleave <= LONGEST_STRIDED_STEP
     };
     plans.extend(forced_plans(target).into_iter().filter(is_short).map(Plan::Forced));
-    let own = graph::candidates(target, costs).map(|own| plans.extend(own.into_iter().map(Plan::Own)));
+    // A block is read as it stands, so it comes before the graph reshapes the loop.
+    target.canonicalize();
     let fixed = FixedBlock::of(&target.code(), Some(target)).map(|fixed| block::fixed_candidates(&fixed, costs));
-    plans.extend(fixed.into_iter().flatten().chain(block::row_candidates(target, costs)).map(Plan::Block));
+    let blocks = fixed.into_iter().flatten().chain(block::row_candidates(target, costs)).collect_vec();
+    let own = graph::candidates(target, costs).map(|own| plans.extend(own.into_iter().map(Plan::Own)));
+    plans.extend(blocks.into_iter().map(Plan::Block));
     Candidates { plans, refusal: own.err() }
 }
 

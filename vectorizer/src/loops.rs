@@ -115,6 +115,14 @@ impl<'m> Loop<'m> {
         })
     }
 
+    /// Hands `work` the same loop in a passing copy of its function.
+    pub(crate) fn on_copy<T>(&self, work: impl FnOnce(&Self) -> T) -> T {
+        let copy = self.analyses.copy(self.function);
+        let place = self.function.blocks().position(|block| block == self.header());
+        let header = place.and_then(|place| copy.function().blocks().nth(place)).expect("a copy has the same blocks");
+        work(&Self { function: copy.function(), header: Rc::new(TrackedBlock::new(header)), ..self.clone() })
+    }
+
     /// Those of the loop around it.
     pub(crate) fn parent_facts(&self) -> Option<LoopFacts<'m>> {
         Some(LoopFacts::new(&self.analyses, self.facts().outline().parent?))

@@ -91,7 +91,7 @@ pub enum Refusal {
     InnerUnforeseen,
     #[error("an iteration of its outer loop depends on another")]
     OuterDependence,
-    #[error("an outer loop is neither jammed nor rewritten by patterns")]
+    #[error("an outer loop is not jammed, searched or rewritten by patterns")]
     OuterChoice,
 
     // Blocks.
@@ -137,6 +137,12 @@ pub enum Refusal {
     NoVariableStride,
     #[error("it multiplies no narrow value by a wide invariant")]
     NoWideFactor,
+    #[error("it carries no value that it assigns only under a condition")]
+    NoRareUpdate,
+    #[error("it is no counted loop in which two walks through one array may cross")]
+    NoCrossing,
+    #[error("its nest cannot be split around that inner loop")]
+    CannotSplit,
     #[error("it has no integer sum that is used only after its parent loop")]
     NoSumOverRows,
     #[error("its nest does not allow unroll-and-jam")]

@@ -4,6 +4,7 @@ use super::Width;
 use serde::{Deserialize, Serialize};
 
 pub const MOST_OUTER: u32 = 2;
+pub const MOST_PARTS: u32 = 8;
 pub const MOST_DISPATCH: u32 = 1024;
 
 /// The families of patterns that a name can list.
@@ -22,6 +23,7 @@ pub const FAMILIES: &[&str] = &[
     "narrow",
     "ordered",
     "pairs",
+    "round",
     "sat",
     "satsum",
     "shuffles",
@@ -41,12 +43,20 @@ pub struct GraphPlan {
     pub unit_stride: bool,
     /// Whether vectors take each invariant factor of a narrow value to fit 16 signed bits, behind a test for that.
     pub short_factors: bool,
+    /// Whether each carried value that is assigned under a condition is taken to change seldom, and is searched for.
+    pub rare: bool,
+    /// Whether vectors run in the stretches between the places where two walks through one array cross.
+    pub stretches: bool,
+    /// Whether a store under a condition goes lane by lane, though the target could mask it.
+    pub by_lane: bool,
     /// Whether integer sums stay in vectors from one iteration of the parent loop to the next.
     pub keeps_sums: bool,
     /// How many iterations of the parent loop are fused into one; 1 leaves the nest alone.
     pub jam: u32,
     /// How many levels further out the loop is whose iterations become lanes.
     pub outer: u32,
+    /// Which of that loop's inner loops, from 1, first gets an outer loop of its own. 0 leaves the nest whole.
+    pub part: u32,
     /// The families of patterns, in the order in which they rewrite the graph.
     pub rewrites: Vec<&'static str>,
 }
@@ -89,11 +99,21 @@ impl GraphPlan {
             aligned: false,
             unit_stride: false,
             short_factors: false,
+            rare: false,
+            stretches: false,
+            by_lane: false,
             keeps_sums: false,
             jam: 1,
             outer: 0,
+            part: 0,
             rewrites: Vec::new(),
         }
+    }
+
+    /// With the other plan's choices of how the loop is read.
+    pub fn read_as(self, other: &Self) -> Self {
+        let &Self { unit_stride, short_factors, rare, stretches, by_lane, .. } = other;
+        Self { unit_stride, short_factors, rare, stretches, by_lane, ..self }
     }
 
     /// Whether the last iterations can run under a mask.

@@ -6,7 +6,7 @@ mod name;
 mod width;
 
 pub use block::{BlockPlan, MOST_WIDTHS, Scope, Sums, WIDEST_ROW};
-pub use graph::{Dispatch, Ending, FAMILIES, GraphPlan, MOST_DISPATCH, MOST_OUTER};
+pub use graph::{Dispatch, Ending, FAMILIES, GraphPlan, MOST_DISPATCH, MOST_OUTER, MOST_PARTS};
 pub use name::UnknownPlan;
 pub use width::Width;
 

@@ -5,7 +5,8 @@ mod block;
 mod fault;
 
 use super::{
-    Dispatch, Ending, FAMILIES, ForcedPlan, GraphPlan, MOST_DISPATCH, MOST_OUTER, Memory, Plan, Reduction, Tail, Width,
+    Dispatch, Ending, FAMILIES, ForcedPlan, GraphPlan, MOST_DISPATCH, MOST_OUTER, MOST_PARTS, Memory, Plan, Reduction,
+    Tail, Width,
 };
 use fault::{Fault, MOST_INTERLEAVE, MOST_LANES, number};
 use std::{fmt, str::FromStr};
@@ -33,14 +34,18 @@ enum Choice {
     Aligned,
     UnitStride,
     ShortFactors,
+    Rare,
+    Stretches,
+    ByLane,
     KeepSums,
     Jam(u32),
     Outer(u32),
+    Part(u32),
     Rewrite(&'static str),
 }
 
 /// The choices that take no number. `gather`, `inloop` and `ordered` are also families of the plan graph's patterns.
-const WORDS: [(Choice, &str); 10] = [
+const WORDS: [(Choice, &str); 13] = [
     (Choice::Memory(Memory::Interleaved), "interleaved"),
     (Choice::Memory(Memory::Gather), "gather"),
     (Choice::Memory(Memory::Scalarized), "scalarized"),
@@ -49,6 +54,9 @@ const WORDS: [(Choice, &str); 10] = [
     (Choice::Aligned, "aligned"),
     (Choice::UnitStride, "unitstride"),
     (Choice::ShortFactors, "shortfactors"),
+    (Choice::Rare, "rare"),
+    (Choice::Stretches, "stretches"),
+    (Choice::ByLane, "bylane"),
     (Choice::KeepSums, "keepsums"),
     (Choice::Outer(1), "outer"),
 ];
@@ -87,9 +95,13 @@ impl GraphPlan {
             self.aligned.then_some(Choice::Aligned),
             self.unit_stride.then_some(Choice::UnitStride),
             self.short_factors.then_some(Choice::ShortFactors),
+            self.rare.then_some(Choice::Rare),
+            self.stretches.then_some(Choice::Stretches),
+            self.by_lane.then_some(Choice::ByLane),
             self.keeps_sums.then_some(Choice::KeepSums),
             (self.jam > 1).then_some(Choice::Jam(self.jam)),
             (self.outer > 0).then_some(Choice::Outer(self.outer)),
+            (self.part > 0).then_some(Choice::Part(self.part)),
         ];
         schedule.into_iter().flatten().chain(self.rewrites.iter().copied().map(Choice::Rewrite)).collect()
     }
@@ -101,6 +113,10 @@ impl GraphPlan {
             Choice::Aligned => self.aligned = true,
             Choice::UnitStride => self.unit_stride = true,
             Choice::ShortFactors => self.short_factors = true,
+            Choice::Rare => self.rare = true,
+            Choice::Stretches => self.stretches = true,
+            Choice::ByLane => self.by_lane = true,
+            Choice::Part(number) if self.outer > 0 => self.part = number,
             Choice::KeepSums => self.keeps_sums = true,
             Choice::Jam(count) => self.jam = count,
             Choice::Outer(levels) => self.outer = levels,
@@ -130,6 +146,7 @@ impl Choice {
             .or_else(|| limit("scalarto", Dispatch::Scalar))
             .or_else(|| Some(number(word, "jam", 2, 4)?.map(Self::Jam)))
             .or_else(|| Some(number(word, "outer", 2, MOST_OUTER)?.map(Self::Outer)))
+            .or_else(|| Some(number(word, "part", 1, MOST_PARTS)?.map(Self::Part)))
             .unwrap_or_else(|| Err(Fault::Choice(word.into())))
     }
 }
@@ -174,6 +191,7 @@ impl fmt::Display for Choice {
             Self::Dispatch(Dispatch::Scalar(limit)) => write!(formatter, "scalarto{limit}"),
             Self::Jam(count) => write!(formatter, "jam{count}"),
             Self::Outer(levels @ 2..) => write!(formatter, "outer{levels}"),
+            Self::Part(number) => write!(formatter, "part{number}"),
             Self::Rewrite(family) => formatter.write_str(family),
             plain => formatter.write_str(WORDS.iter().find(|(choice, _)| choice == plain).expect("it has a word").1),
         }
@@ -260,6 +278,7 @@ mod tests {
             "vfx8-ic2-vectorepilogue-evfx2-gather-inloop",
             "vf8-ic8-vectorepilogue-graph-outer",
             "vf4-ic1-folded-graph-outer2",
+            "vf4-ic1-overlap-graph-rare-stretches-bylane-outer-part2",
             "vf8-ic3-overlap-graph-unitstride-shortfactors-gather",
             "vfx4-ic2-folded-graph-scalarto7-aligned-jam2-narrow-dot",
         ] {
@@ -271,8 +290,19 @@ mod tests {
     fn nonsense_is_refused() {
         let forced = ["", "vf8", "vf3-ic1-folded", "vf8-ic0-folded", "vf8-ic3-folded", "vf128-ic1-folded", "Llvm"];
         let mixed = ["vf8-ic1-folded-evf4", "vf8-ic1-overlap", "vf8-ic1-folded-aligned", "vf8-ic1-sideways-graph"];
-        let choices =
-            ["upto0", "upto99999", "jam1", "outer1", "dot-dot", "dot-upto8", "upto8-upto16", "scalarized", "magic", ""];
+        let choices = [
+            "upto0",
+            "upto99999",
+            "jam1",
+            "outer1",
+            "dot-dot",
+            "dot-upto8",
+            "upto8-upto16",
+            "scalarized",
+            "part1",
+            "magic",
+            "",
+        ];
         let own = choices.map(|choices| format!("vf8-ic1-folded-graph-{choices}"));
         for name in forced.into_iter().chain(mixed).chain(own.iter().map(String::as_str)) {
             assert!(name.parse::<Plan>().is_err(), "{name}");

@@ -44,7 +44,9 @@ impl<'m> LoopAnalysis<'m> {
 
     /// How often the back edge is taken, if that is known when the loop starts and it has no other exit than its latch.
     pub fn back_edges(&self) -> Option<Scev> {
-        self.region.only_exit().and_then(|_| self.facts.back_edges())
+        let count = self.region.only_exit().and_then(|_| self.facts.back_edges())?;
+        // A count that divides by a stride is safe to work out once the stride is assumed.
+        Some(if self.facts.can_expand(count) { count } else { self.facts.assuming(count) })
     }
 
     /// Whether each cycle in it is the whole of a loop that ends with its latch.

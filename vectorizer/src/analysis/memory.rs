@@ -1,7 +1,9 @@
 //! Groups a loop's loads and stores by the memory that they walk through.
 
 use super::{Access, LoopAnalysis, Walk, WalkOffset};
-use llvm::analysis::{Affine, Scev};
+use itertools::Itertools;
+use llvm::analysis::{Affine, Scev, ScevKind};
+use llvm::ir::Opcode::LLVMStore;
 use llvm::ir::Value;
 
 /// Steps and distances from this on are left to run time, so that arithmetic on them cannot overflow.
@@ -55,6 +57,41 @@ impl<'m> LoopAnalysis<'m> {
         self.facts.value_of(expression)?.integer()
     }
 
+    /// The value of which an expression is an extension or a constant multiple.
+    fn only_variable(&self, expression: Scev) -> Option<Scev> {
+        match (self.facts.kind(expression), &self.facts.operands(expression)[..]) {
+            (ScevKind::Unknown, _) => Some(expression),
+            (ScevKind::SignExtend | ScevKind::ZeroExtend, &[inner]) => self.only_variable(inner),
+            (ScevKind::Multiply, &[factor, inner]) => self.constant(factor).and(self.only_variable(inner)),
+            _ => None,
+        }
+    }
+
+    /// Whether a store and another access walk through one object at different steps, so that they may cross.
+    pub fn cross(&self, store: Value<'m>, other: Value<'m>) -> bool {
+        let stream = |instruction| {
+            let access = self.accesses.iter().find(|access| access.instruction == instruction)?;
+            let WalkOffset { walk, offset } = access.place?;
+            Some((self.walks[walk].affine.start, offset, self.walks[walk].step?, access.bytes as i64))
+        };
+        let (Some((here, offset, step, bytes)), Some((there, other_offset, other_step, other_bytes))) =
+            (stream(store), stream(other))
+        else {
+            return false;
+        };
+        let lead = self.facts.distance(here, there).map(|lead| lead.saturating_add(offset - other_offset));
+        let has_passed = |lead: i64| if step > other_step { lead >= other_bytes } else { lead <= -bytes };
+        let have_parted = step * other_step <= 0 && lead.is_some_and(has_passed);
+        let shares_object = self.facts.difference(here, there).is_some();
+        store.is(LLVMStore) && step != other_step && shares_object && !have_parted && self.may_alias(store, other)
+    }
+
+    /// Each such store, with the other access.
+    pub fn crossings(&self) -> impl Iterator<Item = (Value<'m>, Value<'m>)> {
+        let all = self.accesses.iter().map(|access| access.instruction);
+        all.clone().cartesian_product(all).filter(|&(store, other)| self.cross(store, other))
+    }
+
     /// The accesses of one walk, each with its offset.
     pub fn accesses_of(&self, walk: usize) -> impl Iterator<Item = (Access<'m>, i64)> {
         let place = move |access: &Access<'m>| Some((*access, access.place.filter(|place| place.walk == walk)?.offset));
@@ -65,11 +102,16 @@ impl<'m> LoopAnalysis<'m> {
     pub fn assume_unit_strides(&mut self) -> bool {
         let mut any = false;
         for number in 0..self.walks.len() {
-            let Some((bytes, _)) = self.unit_stride(number).filter(|_| self.walks[number].step.is_none()) else {
+            let Some((bytes, variable)) = self.unit_stride(number).filter(|_| self.walks[number].step.is_none()) else {
                 continue;
             };
             let step = self.walks[number].affine.step;
             self.facts.assume_equal(step, bytes);
+            // A counter that moves by the stride, as in `i += stride`, ends the loop only at a known step.
+            let is_counted = self.back_edges().is_some_and(|count| self.facts.can_expand(count));
+            if let Some(stride) = self.only_variable(step).filter(|_| !is_counted) {
+                self.facts.assume_equal(stride, variable);
+            }
             self.walks.iter_mut().filter(|walk| walk.affine.step == step).for_each(|walk| walk.step = Some(bytes));
             any = true;
         }

@@ -104,6 +104,10 @@ impl CutOut {
             // With an early exit, the count that LLVM knows is only a bound.
             return Self::verbatim(target, analysis, TripFacts { exact: 0, ..trips });
         }
+        if analysis.crossings().next().is_some() {
+            // In buffers of their own, the walks would never meet.
+            return Self::verbatim(target, analysis, trips);
+        }
         trips.exact = shortened(trips.exact);
         let (ir, arguments, parameters) = counted::write(target, analysis, &trips)?;
         let (core, tuning) = core::of(target.function);

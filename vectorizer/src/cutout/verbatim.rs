@@ -32,6 +32,14 @@ fn is_pure(value: Value) -> bool {
     is_arithmetic && value.is_instruction() && needs(value).all(can_be_parameter)
 }
 
+/// For a constant address within a global, that global and the offset in bytes.
+fn within_global(value: Value) -> Option<(Value, Value)> {
+    let is_offset = value.is(LLVMGetElementPtr) && value.is_constant() && value.operand_count() == 2;
+    let counts_bytes = is_offset && value.indexed_type().integer_bits() == Some(8);
+    let (global, offset) = counts_bytes.then(|| (value.operand(0), value.operand(1)))?;
+    (global.as_global().is_some() && offset.integer().is_some()).then_some((global, offset))
+}
+
 impl<'m> Prelude<'m> {
     pub fn add(&mut self, value: Value<'m>, depth: u32) {
         if self.instructions.contains(&value) || self.inputs.contains(&value) {
@@ -89,6 +97,10 @@ pub fn write<'m>(analysis: &LoopAnalysis<'m>) -> Result<(String, Parameters<'m>)
         .filter(|&used| !region.defines(used))
         .for_each(|used| prelude.add(used, 6));
     let guards = guards(analysis).into_iter().filter(|&(condition, _)| prelude.try_add(condition)).collect_vec();
+    // Addresses within one global stay related.
+    let addresses = prelude.inputs.iter().filter_map(|&it| Some((it, within_global(it)?))).collect_vec();
+    let inputs = prelude.inputs.iter().map(|&it| within_global(it).map_or(it, |(global, _)| global));
+    prelude.inputs = inputs.unique().collect();
     let exits = region.exits.iter().copied().unique().collect_vec();
     let leaving = |&(from, to): &(Block<'_>, Block<'_>)| -> Vec<_> {
         let defined = |value: &Value| body.contains(value);
@@ -114,6 +126,9 @@ pub fn write<'m>(analysis: &LoopAnalysis<'m>) -> Result<(String, Parameters<'m>)
     ir.store(taken, places[outputs.len()]);
     ir.return_nothing();
     ir.move_to(entry);
+    for (address, (global, offset)) in addresses {
+        copier.copies.insert(address, ir.offset(copier.own(global), offset, 1));
+    }
     prelude.instructions.iter().for_each(|&instruction| copier.copy(ir, instruction));
     for (condition, holds) in guards {
         let next = copier.blocks[&region.header()].insert_before("");

@@ -1,29 +1,26 @@
 //! The few plans that are worth measuring for a loop.
 
-use super::editor::legality;
 use super::hook::Decisions;
-use super::nodes::{Graph, Id, Op, Rate, Roots, Scalar};
+use super::menu::Menu;
 use super::patterns::{Grammar, Variant};
+use super::prepare::{prepare, reshape_innermost};
 use super::read::Body;
-use super::schedule;
+use super::reshape::split_nest;
 use super::target::{OperationCosts, Target};
 use crate::{Loop, Refusal, Width};
 use itertools::Itertools;
-use model::plan::{Dispatch, Ending, GraphPlan, MOST_DISPATCH, MOST_OUTER};
-
-/// A step of more register operations than this gains less from its length than it loses in the front end.
-const LONGEST_STEP: u32 = 320;
-/// The most elements that a step may gather or scatter. LLVM takes minutes over a few thousand, and they gain nothing.
-const MOST_SCATTERED: u32 = 384;
+use model::plan::{Dispatch, Ending, GraphPlan, MOST_OUTER, MOST_PARTS};
 
 /// Lists plans that the loop allows at any trip count, or says why it is not accepted. `costs` guides the search for
 /// patterns. Changes nothing but the form of the function's loops.
 pub fn candidates(site: &Loop, costs: &OperationCosts) -> Result<Vec<GraphPlan>, Refusal> {
-    // These come first, as they read the loop before any of its stores is forwarded.
+    // These come first, as they read the loop before it is reshaped.
     let outer = outer_candidates(site);
-    let own = offer(site, costs, |menu, rank| match rank {
-        _ if menu.body.search.is_some() => menu.searching(rank),
-        0 => menu.full(),
+    let own = offer(site, costs, |menu, kind, rank| match rank {
+        _ if menu.body.search.is_some() => menu.searching(rank.max((kind.short_factors || kind.by_lane).into())),
+        0 if kind.by_lane => menu.few(),
+        // Short factors change only the body, so they need no second set of every schedule.
+        0 if !kind.short_factors => menu.full(),
         _ => menu.short(),
     });
     if outer.is_empty() { own } else { Ok([own.unwrap_or_default(), outer].concat()) }
@@ -35,236 +32,117 @@ pub fn outer_candidates(site: &Loop) -> Vec<GraphPlan> {
     let mut plans = Vec::new();
     for (outer, nest) in (1..=MOST_OUTER).map_while(|levels| Some((levels, site.enclosing(levels)?))) {
         // Lane-by-lane accesses pay only where the innermost loop has no good plan of its own.
-        let allows_irregular = outer == 1 && with_menu(site, false, |menu| menu.is_regular()) != Some(true);
-        let list = |menu: &Menu| {
-            let is_of_use = |plan: &GraphPlan| (allows_irregular || menu.is_regular()) && menu.allows(plan);
-            menu.across().into_iter().unique().filter(is_of_use).collect_vec()
-        };
-        let listed = [false, true].into_iter().filter_map(|scalable| with_menu(&nest, scalable, list)).flatten();
-        plans.extend(listed.map(|plan| GraphPlan { outer, ..plan }));
+        let allows_irregular = outer == 1 && with_menu(site, false, &plain(), |menu| menu.is_regular()) != Some(true);
+        let whole = across(&nest, allows_irregular);
+        let split = if whole.is_empty() && allows_irregular { across_part(site, &nest) } else { Vec::new() };
+        plans.extend(whole.into_iter().chain(split).map(|plan| GraphPlan { outer, ..plan }));
     }
     plans
 }
 
+fn across(nest: &Loop, allows_irregular: bool) -> Vec<GraphPlan> {
+    let list = |menu: &Menu| {
+        let is_of_use = |plan: &GraphPlan| (allows_irregular || menu.is_regular()) && menu.allows(plan);
+        let plans = menu.across().into_iter().unique().filter(is_of_use).collect_vec();
+        let is_staggered = menu.body.inner.iter().any(|inner| inner.delay.is_some());
+        let unmasked = plans.iter().filter(|plan| is_staggered && menu.has_slow_stores() && !plan.predicated());
+        let by_lane = unmasked.map(|plan| GraphPlan { by_lane: true, ..plan.clone() }).collect_vec();
+        [plans, by_lane].concat()
+    };
+    [false, true].into_iter().filter_map(|scalable| with_menu(nest, scalable, &plain(), list)).flatten().collect()
+}
+
+/// The plans for a nest of which only `site` is left.
+fn across_part(site: &Loop, nest: &Loop) -> Vec<GraphPlan> {
+    let loops = nest.analyze().map(|it| it.inner.iter().map(|inner| inner.region.header()).collect_vec());
+    let number = loops.ok().filter(|it| it.len() > 1).and_then(|it| it.iter().position(|&it| it == site.header()));
+    let Some(part) = number.map(|index| index as u32 + 1).filter(|&part| part <= MOST_PARTS) else { return Vec::new() };
+    let plans = nest.on_copy(|nest| split_nest(nest, part).map(|()| across(nest, false)).unwrap_or_default());
+    plans.into_iter().map(|plan| GraphPlan { part, ..plan }).collect()
+}
+
+/// The plans that search for rare changes of what the loop takes over from the loop around it. How rare those are shows
+/// only in the whole nest. Changes nothing but the form of the function's loops.
+pub fn rare_in_nest(site: &Loop) -> Vec<GraphPlan> {
+    site.canonicalize();
+    let is_inherited = |nest: &Loop| {
+        let mut firsts = site.recurrences().flat_map(|phi| phi.operands());
+        firsts.any(|first| nest.recurrences().contains(&first))
+    };
+    let list = |menu: &Menu| menu.searching(0).into_iter().filter(|plan| menu.allows(plan)).collect_vec();
+    let kind = GraphPlan { rare: true, ..plain() };
+    let plans = [false, true].into_iter().filter(|_| site.enclosing(1).as_ref().is_some_and(is_inherited));
+    let plans = plans.filter_map(|scalable| with_menu(site, scalable, &kind, list)).flatten();
+    plans.filter(|plan| plan.dispatch.is_none()).map(|plan| plan.read_as(&kind)).collect()
+}
+
+/// A plan that makes no choice of how its loop is read.
+fn plain() -> GraphPlan {
+    GraphPlan::new(Width::fixed(1), 1, Ending::ScalarEpilogue)
+}
+
 /// Looks at the schedules for a loop as it is written, if it is accepted.
-fn with_menu<T>(site: &Loop, scalable: bool, look: impl FnOnce(&Menu) -> T) -> Option<T> {
-    super::prepare(site).ok()?;
+fn with_menu<T>(site: &Loop, scalable: bool, kind: &GraphPlan, look: impl FnOnce(&Menu) -> T) -> Option<T> {
+    prepare(site).ok()?;
     let target = Target::of(site, scalable).ok()?;
-    let body = Body::read(site, &target, &Decisions::default()).ok()?;
-    Some(look(&Menu::new(&body, &body.roots, &target)))
+    let body = Body::read(site, &target, &Decisions::of(kind)).ok()?;
+    Some(look(&Menu::new(&body, &body.roots, &target, false)))
 }
 
 /// Lists the plan that suits long trips, with each of these dispatches that it allows.
 pub fn dispatching(site: &Loop, costs: &OperationCosts, dispatches: &[Dispatch]) -> Result<Vec<GraphPlan>, Refusal> {
-    offer(
-        site,
-        costs,
-        |menu, rank| if rank == 0 && menu.body.search.is_none() { menu.dispatching(dispatches) } else { Vec::new() },
-    )
+    offer(site, costs, |menu, kind, rank| match rank == 0 && !kind.short_factors && menu.body.search.is_none() {
+        true => menu.dispatching(dispatches),
+        false => Vec::new(),
+    })
 }
 
-/// `choose` gets each form of the body with its rank, for fixed vectors and then for scalable ones.
+/// What one way of reading a loop leads to.
+#[derive(Default)]
+struct Offer {
+    plans: Vec<GraphPlan>,
+    has_slow_stores: bool,
+    /// Whether it works out the place of an extreme, which takes more than a search for the next extreme does.
+    has_keys: bool,
+}
+
+/// `choose` gets each form of the body, with a plan that has the choices which it was read with, and with its rank.
 fn offer(
     site: &Loop,
     costs: &OperationCosts,
-    choose: impl Fn(&Menu, usize) -> Vec<GraphPlan>,
+    choose: impl Fn(&Menu, &GraphPlan, usize) -> Vec<GraphPlan>,
 ) -> Result<Vec<GraphPlan>, Refusal> {
-    super::prepare(site)?;
-    super::forward::forward_stores(site);
-    let for_target = |scalable, unit_stride, short_factors| {
+    prepare(site)?;
+    reshape_innermost(site);
+    let for_target = |scalable, kind: &GraphPlan| {
         let target = Target::of(site, scalable)?;
-        let mut body = Body::read(site, &target, &Decisions::assuming(unit_stride, short_factors))?;
+        let (mut body, mut offer) = (Body::read(site, &target, &Decisions::of(kind))?, Offer::default());
+        offer.has_keys = body.reduces_places();
         let variants = Grammar::of(&target).search(&mut body.graph, &body.roots, costs);
-        let mut plans = Vec::new();
         for (rank, Variant { roots, families, .. }) in variants.into_iter().enumerate() {
-            let menu = Menu::new(&body, &roots, &target);
-            // Short factors change only the body, so they need no second set of every schedule.
-            let rank = rank.max(short_factors.into());
-            let allowed = choose(&menu, rank).into_iter().unique().filter(|plan| menu.allows(plan));
-            plans.extend(allowed.map(|plan| GraphPlan {
-                rewrites: families.clone(),
-                unit_stride,
-                short_factors,
-                ..plan
-            }));
+            let menu = Menu::new(&body, &roots, &target, kind.by_lane);
+            offer.has_slow_stores |= menu.has_slow_stores();
+            let allowed = choose(&menu, kind, rank).into_iter().unique().filter(|plan| menu.allows(plan));
+            offer.plans.extend(allowed.map(|plan| GraphPlan { rewrites: families.clone(), ..plan.read_as(kind) }));
         }
-        Ok::<_, Refusal>(plans)
+        Ok::<_, Refusal>(offer)
     };
-    let kinds = [(false, false), (true, false), (false, true)].into_iter().cartesian_product([false, true]);
-    let offers = kinds.map(|((unit, short), scalable)| for_target(scalable, unit, short)).collect_vec();
+    let read = |kind: &GraphPlan| [false, true].map(|scalable| for_target(scalable, kind));
+    let mut offers = Vec::new();
+    for kind in [plain(), GraphPlan { unit_stride: true, ..plain() }] {
+        let own = read(&kind);
+        let any = |has: fn(&Offer) -> bool| own.iter().flatten().any(has);
+        let is_refused = own.iter().all(Result::is_err);
+        let further = [
+            (any(|it| it.has_slow_stores), GraphPlan { by_lane: true, ..kind.clone() }),
+            (is_refused || any(|it| it.has_keys), GraphPlan { rare: true, ..kind.clone() }),
+        ];
+        offers.extend(own.into_iter().chain(further.iter().filter(|it| it.0).flat_map(|it| read(&it.1))));
+    }
+    offers.extend(read(&GraphPlan { short_factors: true, ..plain() }));
+    offers.extend(read(&GraphPlan { stretches: true, ..plain() }));
     match &offers[0] {
         Err(refusal) if offers.iter().all(Result::is_err) => Err(refusal.clone()),
-        _ => Ok(offers.into_iter().flatten().flatten().collect()),
-    }
-}
-
-/// The schedules that suit one form of a loop's body.
-struct Menu<'a> {
-    body: &'a Body<'a>,
-    roots: &'a Roots,
-    target: &'a Target,
-    vectors: Vec<Id>,
-    /// The width at which the narrowest lanes fill a register.
-    full: Width,
-    /// The width at which the widest lanes do.
-    lean: Width,
-    masks: bool,
-}
-
-/// The size of the lanes that a node holds data in.
-fn data_bits(graph: &Graph, id: Id) -> Option<u32> {
-    let is_data = graph.rate(id) == Rate::Varying && !matches!(graph[id].ty, Scalar::Pointer(_) | Scalar::Int(1));
-    is_data.then(|| graph.bits(id))
-}
-
-impl<'a> Menu<'a> {
-    fn new(body: &'a Body, roots: &'a Roots, target: &'a Target) -> Self {
-        let graph = &body.graph;
-        let vectors: Vec<_> = body.live(roots).into_iter().filter(|&id| data_bits(graph, id).is_some()).collect();
-        let (narrowest, widest) = vectors.iter().map(|&id| graph.bits(id)).minmax().into_option().unwrap_or((32, 32));
-        let width = |bits: u32| {
-            let lanes = (target.register_bits / bits).min(1 << body.once.most_lanes.ilog2());
-            Width { lanes, scalable: target.is_scalable() }
-        };
-        let mut accesses = vectors.iter().filter(|&&id| matches!(graph[id].op, Op::Load(_) | Op::Store(_)));
-        let masks = target.masks(Scalar::Int(32)) && accesses.all(|&id| target.masks(graph[id].ty));
-        let masks = masks && legality::allows_masks(body);
-        // Scalable vectors are compacted in lanes of at least 32 bits.
-        let widest = if target.is_scalable() && body.compacts() { widest.max(32) } else { widest };
-        Self { body, roots, target, full: width(narrowest), lean: width(widest), masks, vectors }
-    }
-
-    /// The registers that the nodes of one vector take between them.
-    fn size(&self, width: Width) -> u32 {
-        let graph = &self.body.graph;
-        let registers =
-            |&id: &Id| (width.lanes * graph.factor(id) * graph.bits(id)).div_ceil(self.target.register_bits);
-        self.vectors.iter().map(registers).sum()
-    }
-
-    fn allows(&self, plan: &GraphPlan) -> bool {
-        let graph = &self.body.graph;
-        let scattered =
-            self.vectors.iter().filter(|&&id| matches!(graph[id].op, Op::Gather(_) | Op::Scatter(_))).count() as u32;
-        schedule::of(plan, self.body, self.roots, self.target).is_ok_and(|stage| {
-            stage.steps().all(|(width, steps)| {
-                let is_short = steps.parts() == 1 || steps.parts() * self.size(width) <= LONGEST_STEP;
-                is_short && steps.parts() * width.lanes * scattered <= MOST_SCATTERED
-            })
-        })
-    }
-
-    /// The best ending that needs no mask.
-    fn unmasked(&self, width: Width, interleave: u32) -> GraphPlan {
-        let overlap = GraphPlan::new(width, interleave, Ending::Overlap);
-        let suits = self.allows(&overlap) && !schedule::reads_past_last_iteration(self.body, self.target);
-        if suits { overlap } else { GraphPlan { ending: Ending::NarrowerVectors, ..overlap } }
-    }
-
-    fn masked(&self, width: Width, interleave: u32, limit: Option<u32>) -> GraphPlan {
-        GraphPlan { dispatch: limit.map(Dispatch::Masked), ..GraphPlan::new(width, interleave, Ending::MaskedStep) }
-    }
-
-    /// Full vectors with the cheapest ending.
-    fn main(&self, interleave: u32) -> GraphPlan {
-        if self.masks { self.masked(self.full, interleave, None) } else { self.unmasked(self.full, interleave) }
-    }
-
-    /// For a form that the cycle table does not think the best.
-    fn short(&self) -> Vec<GraphPlan> {
-        match (self.masks, self.target.isa.folds_for_free) {
-            (false, _) => vec![self.unmasked(self.full, 2)],
-            (true, false) => vec![self.masked(self.full, 1, Some(32)), self.masked(self.lean, 2, None)],
-            (true, true) => vec![GraphPlan::new(self.full, 1, Ending::Folded)],
-        }
-    }
-
-    fn full(&self) -> Vec<GraphPlan> {
-        let (full, lean) = (self.full, self.lean);
-        let folded = |width, interleave| GraphPlan::new(width, interleave, Ending::Folded);
-        let main = self.main(2);
-        let mut plans = vec![main.clone(), GraphPlan { jam: 2, ..main.clone() }, GraphPlan { jam: 4, ..main.clone() }];
-        if self.masks {
-            plans.extend([self.masked(full, 1, None), self.masked(full, 4, None), folded(full, 1), folded(full, 2)]);
-            plans.extend([folded(lean, 1), self.masked(lean, 2, None)]);
-            let limits =
-                if self.target.has_mask_registers() { [8, 32, 256] } else { [1, 2, 4].map(|it| it * full.lanes) };
-            plans.extend(limits.map(|limit| self.masked(full, 2, Some(limit))));
-        } else {
-            let half = Width { lanes: full.lanes / 2, ..full };
-            plans.extend([self.unmasked(full, 1), self.unmasked(full, 4), self.unmasked(half, 2)]);
-            plans.push(GraphPlan::new(full, 1, Ending::ScalarEpilogue));
-            // Without masks, only a scalar path keeps up with LLVM on the shortest trips.
-            plans.extend(self.dispatching(&[Dispatch::Scalar(3), Dispatch::Scalar(7)]));
-        }
-        if self.target.has_mask_registers() {
-            plans.extend([folded(full, 4), self.masked(lean, 1, None), self.masked(lean, 4, None)]);
-            plans.extend([self.masked(lean, 4, Some(32)), self.unmasked(full, 4)]);
-            let dispatch = Some(Dispatch::Masked(full.lanes));
-            plans.push(GraphPlan { dispatch, ..GraphPlan::new(full, 1, Ending::Overlap) });
-        } else if self.masks && !full.scalable {
-            plans.push(self.unmasked(full, 2));
-        }
-        let rows =
-            [self.main(1), self.main(2), self.unmasked(full, 1), GraphPlan::new(full, 1, Ending::ScalarEpilogue)];
-        plans.extend(
-            rows.into_iter().chain(self.masks.then(|| folded(full, 1))).map(|it| GraphPlan { keeps_sums: true, ..it }),
-        );
-        plans.push(GraphPlan { aligned: true, ..main });
-        plans
-    }
-
-    /// Whether it works on whole vectors: no access goes lane by lane, and no sum is kept in order.
-    fn is_regular(&self) -> bool {
-        let graph = &self.body.graph;
-        let mut depth = 0;
-        let in_inner_loop = |id: &Id| {
-            depth +=
-                i32::from(matches!(graph[*id].op, Op::Enter(_))) - i32::from(matches!(graph[*id].op, Op::Leave(_)));
-            depth > 0
-        };
-        let nodes = match self.body.inner.is_empty() {
-            true => graph.live(self.roots),
-            false => self.roots.stores.iter().copied().filter(in_inner_loop).collect(),
-        };
-        !nodes.into_iter().any(|id| matches!(graph[id].op, Op::Gather(_) | Op::Scatter(_) | Op::Ordered))
-    }
-
-    /// For an outer loop. Its vectors go through the inner loops together, so more of them pay than elsewhere.
-    fn across(&self) -> Vec<GraphPlan> {
-        let counts: &[u32] = if self.is_regular() { &[1, 2, 4, 8] } else { &[1, 2] };
-        let mut plans = Vec::new();
-        if !self.full.scalable {
-            plans.extend(counts.iter().map(|&count| GraphPlan::new(self.full, count, Ending::NarrowerVectors)));
-            plans.push(self.unmasked(self.full, counts[counts.len() / 2]));
-        }
-        if self.masks {
-            plans.extend(counts.iter().take(3).map(|&count| self.masked(self.full, count, None)));
-        }
-        plans
-    }
-
-    /// For a loop whose trip count is not known when it starts.
-    fn searching(&self, rank: usize) -> Vec<GraphPlan> {
-        let (full, mut plans) = (self.full, Vec::new());
-        if self.masks {
-            plans.push(GraphPlan::new(full, 1, Ending::Folded));
-            plans.extend((*self.roots != Roots::default()).then(|| self.masked(full, 2, None)));
-        }
-        if !full.scalable {
-            let half = Width { lanes: full.lanes / 2, ..full };
-            plans
-                .extend([(full, 2), (full, 1), (full, 4), (half, 1)].map(|(width, count)| self.unmasked(width, count)));
-        }
-        plans.truncate(if rank == 0 { plans.len() } else { 1 });
-        plans
-    }
-
-    fn dispatching(&self, dispatches: &[Dispatch]) -> Vec<GraphPlan> {
-        let long = Some(self.main(4)).filter(|long| self.allows(long)).unwrap_or(self.main(2));
-        let is_of_use = |dispatch: &&Dispatch| {
-            (1..=MOST_DISPATCH).contains(&dispatch.limit()) && (self.masks || matches!(dispatch, Dispatch::Scalar(_)))
-        };
-        dispatches.iter().filter(is_of_use).map(|&it| GraphPlan { dispatch: Some(it), ..long.clone() }).collect()
+        _ => Ok(offers.into_iter().flatten().flat_map(|offer| offer.plans).collect()),
     }
 }

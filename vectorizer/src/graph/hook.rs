@@ -37,6 +37,12 @@ pub struct Decisions<'m> {
     pub unit_stride: bool,
     /// Whether the invariant factors of narrow values are taken to fit 16 signed bits.
     pub short_factors: bool,
+    /// Whether carried values that are assigned under a condition are taken to change seldom.
+    pub rare: bool,
+    /// Whether vectors stop short of where two walks through one array cross.
+    pub stretches: bool,
+    /// Whether no store is given a mask.
+    pub by_lane: bool,
     /// Whether integer sums stay in vectors until the parent loop ends.
     pub keeps_sums: bool,
     pub dropped: Vec<Value<'m>>,
@@ -45,12 +51,9 @@ pub struct Decisions<'m> {
 
 impl<'m> Decisions<'m> {
     /// Keeps every instruction.
-    pub fn assuming(unit_stride: bool, short_factors: bool) -> Self {
-        Self { unit_stride, short_factors, ..Self::default() }
-    }
-
     pub fn of(plan: &GraphPlan) -> Self {
-        Self { keeps_sums: plan.keeps_sums, ..Self::assuming(plan.unit_stride, plan.short_factors) }
+        let &GraphPlan { unit_stride, short_factors, rare, stretches, by_lane, keeps_sums, .. } = plan;
+        Self { unit_stride, short_factors, rare, stretches, by_lane, keeps_sums, ..Self::default() }
     }
 
     pub fn ask(site: &Loop<'m>, mut hook: impl FnMut(Value<'m>) -> Cloning<'m>) -> Result<Self, Refusal> {

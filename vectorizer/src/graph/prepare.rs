@@ -1,6 +1,6 @@
 //! Brings a loop into the form from which its graph is read.
 
-use super::{GraphPlan, forward};
+use super::{GraphPlan, reshape};
 use crate::refusal::require;
 use crate::{Loop, Refusal, denormals, reorder};
 
@@ -18,8 +18,15 @@ pub(super) fn widened<'m>(site: &Loop<'m>, plan: &GraphPlan) -> Result<Loop<'m>,
     site.canonicalize();
     let site = site.enclosing(plan.outer).ok_or(Refusal::NoParent)?;
     prepare(&site)?;
-    if plan.outer == 0 {
-        forward::forward_stores(&site);
+    match plan.part {
+        _ if plan.outer == 0 => reshape_innermost(&site),
+        0 => {}
+        number => reshape::split_nest(&site, number)?,
     }
     Ok(site)
+}
+
+pub(super) fn reshape_innermost(site: &Loop) {
+    reshape::peel_trailing_indices(site);
+    reshape::forward_stores(site);
 }

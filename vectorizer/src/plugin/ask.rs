@@ -117,22 +117,22 @@ impl<'a, 'm> Asker<'a, 'm> {
     fn about_rows(&self, knowledge: &Knowledge) -> Option<Asked> {
         let Knowledge::Guess = knowledge else { return None };
         let (cut_out, plans) = blocks::for_rows(self.target, self.settings.trip.as_deref())?;
-        self.guess(&cut_out, true, plans).ok()
+        self.guess(&cut_out, self.trip(&cut_out), true, plans).ok()
     }
 
     /// Where nothing says how wide the rows are, they get code for the widths that blocks usually have.
     fn about_usual_widths(&self, knowledge: &Knowledge) -> Option<Asked> {
         let Knowledge::Guess = knowledge else { return None };
         let (cut_out, plans) = blocks::for_rows(self.target, Some(USUAL_WIDTHS))?;
-        let Asked { question, origin, .. } = self.guess(&cut_out, true, plans).ok()?;
-        let may_be_block = origin.is_guess() && question.trip.parse::<Trip>().ok()?.smallest() <= WIDEST_BLOCK;
-        let question = may_be_block.then(|| Question { trip: USUAL_WIDTHS.into(), ..question })?;
-        Some(Asked { key: question.clone(), question, origin: TripOrigin::Default, is_nest: true, calls: 0.0 })
+        let (trip, origin) = self.trip(&cut_out);
+        let may_be_block = origin.is_guess() && trip.parse::<Trip>().ok()?.smallest() <= WIDEST_BLOCK;
+        may_be_block.then(|| self.guess(&cut_out, (USUAL_WIDTHS.into(), TripOrigin::Default), true, plans))?.ok()
     }
 
     /// The other plans are measured on the inner loop alone.
     fn about_outer_plans(&self, knowledge: &Knowledge) -> Option<Asked> {
-        let outer = graph::outer_candidates(self.target).into_iter().filter(|plan| plan.outer == 1).map(Plan::Own);
+        let outer = graph::outer_candidates(self.target).into_iter().filter(|plan| plan.outer == 1);
+        let outer = outer.chain(graph::rare_in_nest(self.target)).map(Plan::Own);
         let plans = [Plan::Llvm].into_iter().chain(outer).map(String::from).collect_vec();
         let is_open = plans.len() > 1 && !self.target.enclosing(1)?.is_steered();
         let cut_out = is_open.then(|| CutOut::of_nest(self.target))?.ok()?;
@@ -157,15 +157,24 @@ impl<'a, 'm> Asker<'a, 'm> {
                 let question = at(workload.trip.as_str()).placed(workload.placing);
                 Ok(Asked { question, key, origin, is_nest, calls })
             }
-            Knowledge::Guess => self.guess(cut_out, is_nest, plans),
+            Knowledge::Guess => self.guess(cut_out, self.trip(cut_out), is_nest, plans),
         }
     }
 
-    fn guess(&self, cut_out: &CutOut, is_nest: bool, plans: Vec<String>) -> Result<Asked, Kept> {
+    fn trip(&self, cut_out: &CutOut) -> (String, TripOrigin) {
+        cut_out.trip(self.settings.trip.as_deref())
+    }
+
+    fn guess(
+        &self,
+        cut_out: &CutOut,
+        (trip, origin): (String, TripOrigin),
+        is_nest: bool,
+        plans: Vec<String>,
+    ) -> Result<Asked, Kept> {
         if cut_out.is_cold() {
             return Err(Kept::Cold);
         }
-        let (trip, origin) = cut_out.trip(self.settings.trip.as_deref());
         let checks = if origin.is_guess() { cut_out.plausible_counts() } else { Vec::new() };
         let question = Question { checks, ..self.question(cut_out, &trip, plans) };
         Ok(Asked { key: question.clone(), question, origin, is_nest, calls: 0.0 })

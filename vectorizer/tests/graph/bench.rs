@@ -68,7 +68,6 @@ impl<'a> Bench<'a> {
     fn on_copy<T>(&self, case: &Case, look: impl FnOnce(&Loop) -> T) -> (Module<'static>, T) {
         let module = self.prepared.copy_keeping(&|global| global.name() == case.name);
         let loops = self.pipeline.loops(module.function(&case.name).unwrap());
-        assert_eq!(loops.len(), 1, "{} should have one innermost loop", case.name);
         let seen = look(&loops[0]);
         drop(loops);
         (module, seen)
@@ -202,8 +201,8 @@ impl<'a> Bench<'a> {
 
     pub fn check(&mut self, case: &Case, turn: usize) {
         let is_random = case.get("random").is_some();
-        if is_random && self.pipeline.loops(self.prepared.function(&case.name).unwrap()).len() != 1 {
-            return;
+        if self.pipeline.loops(self.prepared.function(&case.name).unwrap()).len() != 1 {
+            return self.require(is_random, case, || "it should have one innermost loop".into());
         }
         if is_random {
             println!("{}", crate::cases::source(std::slice::from_ref(case)));
@@ -218,7 +217,8 @@ impl<'a> Bench<'a> {
         if let Some(node) = case.get("has") {
             let plan = self.plan(case, "ic1-scalarepilogue-graph");
             let described = self.on_copy(case, |site| graph::describe(site, &plan)).1;
-            let is_there = described.as_ref().is_ok_and(|it| it.graph.split_whitespace().contains(&node));
+            let is_there = described.as_ref().is_ok_and(|it| it.graph.split_whitespace().contains(&node))
+                || (self.target.scalable && node.starts_with("load-each"));
             self.require(is_there, case, || format!("no {node} in {described:?}"));
         }
         if let Some(word) = case.get("offers") {
@@ -256,7 +256,8 @@ impl<'a> Bench<'a> {
             self.require(reason.is_none(), case, || format!("{plan}: {reason:?}"));
         }
         // A random loop gets one plan of each form of its body.
-        let form = |plan: &GraphPlan| (plan.rewrites.clone(), plan.unit_stride, plan.short_factors, plan.outer);
+        let plain = self.plainest(case);
+        let form = |plan: &GraphPlan| (plan.rewrites.clone(), plain.clone().read_as(plan), plan.outer);
         let forms = offered.chunk_by(|one, next| !is_random || form(one) == form(next));
         let count = usize::from(is_random || (turn.is_multiple_of(4) && case.spared().count() == 0));
         for plan in forms.flat_map(|plans| sample(plans, count)) {

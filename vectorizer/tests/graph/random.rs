@@ -120,7 +120,10 @@ impl Writer {
                 let member = if offset == 0 { "$k".into() } else { offset.to_string() };
                 (format!("a[{} * i + {member}]", self.stride), self.inputs[0])
             }
-            5..9 => (self.pick(&["b[i]", "b[i]", "b[i]", "b[i]", "b[n - 1 - i]", "b[0]"]).into(), self.inputs[1]),
+            5..9 => (
+                self.pick(&["b[i]", "b[i]", "b[i]", "b[i]", "b[n - 1 - i]", "b[0]", "b[i / 2]"]).into(),
+                self.inputs[1],
+            ),
             9 => (self.pick(&["i", "(n * 999u)"]).into(), "i32"),
             _ => (self.pick(&[1, 3, 77, 127, 128, 255, -128, 23170, -32768]).to_string(), "i32"),
         }
@@ -174,7 +177,9 @@ impl Writer {
     fn stores(&mut self, ty: Type) -> (String, String) {
         let value = self.expression(ty, 2);
         let sum = |left| format!("({}){left} + {value}", if is_float(ty) { ty } else { "u64" });
-        match self.random.random_range(0..9) {
+        match self.random.random_range(0..11) {
+            9 => (format!("out[i] = {};", sum(self.pick(&["out[n - 1 - i]", "out[n / 2]"]))), "n".into()),
+            10 => (format!("if (i & 16 || {}) out[i + 1] = {value}; out[i] = 5;", self.condition()), "n+1".into()),
             0 => (format!("if ({}) out[i] = {value};", self.condition()), "n".into()),
             1 => (format!("out[i] = {};", sum("out[i]")), "n".into()),
             2 => {
@@ -202,9 +207,10 @@ impl Writer {
     /// A statement that updates `s`, of type `ty`, and perhaps `at`.
     fn reduction(&mut self, ty: Type) -> String {
         let wraps = if is_float(ty) { ty.into() } else { format!("u{}", bits(ty).max(32)) };
-        let update = match self.random.random_range(0..10) {
+        let update = match self.random.random_range(0..11) {
+            10 => format!("if (t > s && {}) s = t, at += 2", self.condition()),
             0 => format!("s = {}(t, s)", self.pick(&["MIN", "MAX"])),
-            1 => format!("if (t {} s) s = t, at = i", self.pick(&["<", ">"])),
+            1 => format!("if (t {} s) s = t, at = i", self.pick(&["<", ">", "<=", ">="])),
             2 if !is_float(ty) => format!("s = ({wraps})s {} t", self.pick(&["^", "|", "&", "*"])),
             3 => format!("if ({}) s = ({wraps})s + t", self.condition()),
             4 => format!("if ({}) at = {}", self.condition(), self.pick(&["i", "7"])),

@@ -17,7 +17,7 @@ use model::plan::{BlockPlan, Sums};
 use rustc_hash::FxHashSet;
 
 /// The families of patterns that work on vectors of any number of lanes.
-const FAMILIES: [&str; 9] = ["abd", "avg", "blend", "dot", "mulh", "narrow", "pairs", "sat", "satsum"];
+const FAMILIES: [&str; 10] = ["abd", "avg", "blend", "dot", "mulh", "narrow", "pairs", "round", "sat", "satsum"];
 /// A block whose loads are scalars gains nothing unless it stores more elements at once than this.
 const FEWEST_LANES: usize = 2;
 

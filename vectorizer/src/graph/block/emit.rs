@@ -1,6 +1,7 @@
 //! Emits a draft's vectors as IR.
 
 use super::draft::{Draft, Step};
+use super::order;
 use super::pack::Pick;
 use crate::Width;
 use crate::graph::code::Builder;
@@ -24,6 +25,8 @@ pub struct Emitter<'a, 'm> {
     /// The vectors whose lanes are in the order that widening lanes of this size leaves them in. See
     /// [`Machine::unpacked_order`].
     unpacked: FxHashMap<Id, u32>,
+    /// The extensions that may give that order, because all that follows them is narrowed again.
+    may_unpack: FxHashSet<Id>,
 }
 
 impl<'a, 'm> Emitter<'a, 'm> {
@@ -36,6 +39,7 @@ impl<'a, 'm> Emitter<'a, 'm> {
             inputs: draft.inputs.clone(),
             values: FxHashMap::default(),
             unpacked: FxHashMap::default(),
+            may_unpack: order::free_extensions(draft),
         }
     }
 
@@ -126,7 +130,9 @@ impl<'a, 'm> Emitter<'a, 'm> {
         let vectors = node.args.iter().filter(|&&arg| graph.rate(arg) == Rate::Varying).collect_vec();
         let form = if let Op::Machine(instruction) = node.op { Some(instruction.form) } else { None };
         let order = vectors.iter().map(|arg| self.unpacked.get(arg)).all_equal_value().ok().flatten().copied();
-        if let Some(bits) = order.filter(|_| matches!(node.op, Op::Lane(_)) || form == Some(Form::Pack)) {
+        if let Some(bits) =
+            order.filter(|_| matches!(node.op, Op::Lane(_)) || matches!(form, Some(Form::Pack | Form::Lanewise)))
+        {
             let value = self.node(id, |arg| if vectors.contains(&&arg) { self.values[&arg] } else { self.get(arg) });
             return if graph.bits(id) == bits { (self.in_order(value, bits), None) } else { (value, order) };
         }
@@ -135,6 +141,12 @@ impl<'a, 'm> Emitter<'a, 'm> {
             (Op::Machine(instruction), Some(ty)) if instruction.form == Form::Pairs => {
                 let operands = node.args.iter().map(|&arg| self.with_lanes(self.get(arg), ty.lanes())).collect_vec();
                 (self.machine.unpacked_pairs(instruction, &operands), Some(ty.bits()))
+            }
+            (Op::Lane(Lane::ZExt), Some(ty)) if self.may_unpack.contains(&id) && self.machine.register_bits > 128 => {
+                let places =
+                    self.machine.unpacked_order(ty.lanes(), ty.bits()).flat_map(|lane| [lane, ty.lanes() + lane]);
+                let pairs = self.ir.shuffle(self.ir.freeze(self.get(node.args[0])), ty.zero(), places);
+                (self.ir.reinterpret(pairs, 2 * ty.bits()), Some(ty.bits()))
             }
             _ => (self.node(id, |arg| self.get(arg)), None),
         }

@@ -9,6 +9,7 @@ mod draft;
 mod emit;
 mod estimate;
 mod fixed;
+mod order;
 mod overlap;
 mod pack;
 mod row_loops;

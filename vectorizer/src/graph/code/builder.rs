@@ -3,7 +3,9 @@
 use crate::Width;
 use crate::graph::nodes::Scalar;
 use crate::hints::Hints;
+use llvm::ir::Opcode::LLVMSelect;
 use llvm::ir::{self, Block, IntPredicate, Position, Type, Value, fast_math};
+use std::cell::RefCell;
 use std::ops::Deref;
 
 pub struct Builder<'m> {
@@ -12,6 +14,7 @@ pub struct Builder<'m> {
     anchor: Block<'m>,
     /// What each new loop is marked with.
     pub hints: Hints<'m>,
+    spares: RefCell<Vec<(Type<'m>, Value<'m>)>>,
 }
 
 /// What a lane can hold, if it can hold this.
@@ -36,7 +39,7 @@ impl<'m> Builder<'m> {
     pub fn before(anchor: Block<'m>, hints: Hints<'m>) -> Self {
         let plain = ir::Builder::at_end(anchor);
         plain.set_location(anchor.terminator().debug_location());
-        Self { plain, anchor, hints }
+        Self { plain, anchor, hints, spares: RefCell::default() }
     }
 
     pub fn new_block(&self, name: &str) -> Block<'m> {
@@ -86,7 +89,36 @@ impl<'m> Builder<'m> {
 
     /// `first && second`: where `first` is false, `second` may be poison.
     pub fn both(&self, first: Value<'m>, second: Value<'m>) -> Value<'m> {
-        if second.is_all_ones() { first } else { self.select(first, second, first.ty().zero()) }
+        match (first.is_all_ones(), second.is_all_ones()) {
+            (_, true) => first,
+            (true, _) => second,
+            _ => self.select(first, second, first.ty().zero()),
+        }
+    }
+
+    /// For a condition that the data decides, and that no predictor can learn.
+    pub fn select_without_branch(&self, condition: Value<'m>, then: Value<'m>, otherwise: Value<'m>) -> Value<'m> {
+        let chosen = self.select(condition, then, otherwise);
+        if chosen.is(LLVMSelect) {
+            chosen.set_metadata("unpredictable", self.context().node(&[]));
+        }
+        chosen
+    }
+
+    pub fn size_of(&self, ty: Type<'m>) -> u64 {
+        self.anchor.function().data_layout().store_size(ty).expect("it has a fixed size")
+    }
+
+    /// Room on the stack for the lanes of a fixed vector. It is opaque, or LLVM would branch around each use of it.
+    pub fn spare(&self, ty: Type<'m>) -> Value<'m> {
+        let mut spares = self.spares.borrow_mut();
+        let known = spares.iter().find(|(own, _)| *own == ty).map(|&(_, slot)| slot);
+        self.opaque(known.unwrap_or_else(|| {
+            let entry = self.anchor.function().instructions().next().expect("a function has an instruction");
+            let slot = ir::Builder::before(entry).alloca(ty.element().array_of(ty.lanes().into()));
+            spares.push((ty, slot));
+            slot
+        }))
     }
 
     /// Adds fast-math flags to an instruction that has just been made.

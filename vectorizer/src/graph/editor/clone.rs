@@ -19,6 +19,10 @@ impl<'m> Clones<'m> {
         self.values.get(&value).copied().unwrap_or(value)
     }
 
+    pub fn block(&self, original: Block<'m>) -> Block<'m> {
+        self.blocks[&original]
+    }
+
     /// Adds the latch's branch, and joins the copy to the loop's exits. The builder goes on where the back edge leads.
     pub fn finish_with_exits(&self, ir: &Builder<'m>, region: &Region<'m>) {
         let again = ir.new_block("again");

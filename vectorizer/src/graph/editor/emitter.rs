@@ -1,20 +1,21 @@
 //! Emits the stages in place of the loop.
 
+mod rounds;
+
 use super::checks;
 use super::clone::{Clones, clone_body};
 use super::grid_checks::most_turns;
 use super::legality::{self, access_to_align};
 use super::row_sums::{self, KeptSums};
-use super::search::{self, Stride};
 use super::stage::{Stage, Steps, Test, Until};
 use crate::graph::code::{Builder, Progress};
 use crate::graph::emit::{Coverage, Scalars, Widener};
 use crate::graph::hook::Decisions;
-use crate::graph::nodes::{Op, Roots};
-use crate::graph::read::{Body, Check, Derived, Exit, Progression, Search};
+use crate::graph::nodes::Op;
+use crate::graph::read::{Body, Check, Derived, Exit, Progression};
 use crate::graph::target::Target;
 use crate::hints::Hints;
-use llvm::ir::Opcode::{LLVMAnd, LLVMLShr, LLVMOr, LLVMPtrToInt};
+use llvm::ir::Opcode::{LLVMAnd, LLVMFMul, LLVMLShr, LLVMOr, LLVMPtrToInt, LLVMSIToFP};
 use llvm::ir::{Block, Value};
 
 struct Emitter<'a, 'm> {
@@ -99,32 +100,6 @@ impl<'m> Emitter<'_, 'm> {
             phi.add_incoming(value, ir.block());
         }
         ir.jump(region.only_exit().expect("a counted loop has one exit"));
-    }
-
-    /// The stage runs the iterations that a search has shown to stay in the loop. The next is a scalar one, with the
-    /// loop's own exits, and if it takes none the search starts again.
-    fn searched(&self, search: &Search, stage: &Stage, first: &Progress<'m>) {
-        let (ir, body) = (self.ir, self.body);
-        let at = ir.enter("search", first);
-        let again = ir.block();
-        let stride = Stride::of(stage).expect("the stage has been checked");
-        let end = search::search(&self.scalars, (body, search, self.target), stride, &at);
-        let mut next = Progress { index: end, ..at.clone() };
-        if body.roots != Roots::default() {
-            next = ir.version(ir.below(at.index, end), true, |any| {
-                let emitter = Self { scalars: self.scalars.clone(), trips: end, tested: end, ..*self };
-                if any {
-                    emitter.keep_invariants();
-                    Progress { index: end, ..emitter.stage(stage, at.clone()) }
-                } else {
-                    next.clone()
-                }
-            });
-        }
-        let clones = self.iteration(&next, true);
-        clones.finish_with_exits(ir, &body.analysis.region);
-        at.receive(&self.after(&next, &clones), ir.block());
-        ir.hints.attach(ir.jump(again));
     }
 
     /// What a nest computes may depend on the turn of an inner loop, so it is left to where it is used.
@@ -212,6 +187,9 @@ impl<'m> Emitter<'_, 'm> {
             .find(|(derived, _)| *derived == phi)
         {
             Some(&(_, Derived::Induction(moves))) => self.at(moves, at.index),
+            Some(&(_, Derived::Counted(moves, unit))) => {
+                ir.binary(LLVMFMul, ir.cast(LLVMSIToFP, self.at(moves, at.index), phi.ty()), self.scalars.get(unit))
+            }
             Some(&(_, Derived::Loaded(walk, alignment))) => {
                 ir.load(phi.ty(), self.at(walk, at.index)).with_alignment(alignment)
             }

@@ -72,7 +72,7 @@ impl<'m> Tester<'_, 'm> {
             .fold(first, |span, &(number, pitch)| self.swept(span, self.scalars.get(pitch), turns[number]))
     }
 
-    fn keeps_to_columns(&self, columns: Columns, distance: Value<'m>, step: Value<'m>, trips: Value<'m>) -> Value<'m> {
+    fn keeps_to_columns(&self, columns: Columns, distance: Value<'m>, trips: Value<'m>) -> Value<'m> {
         let ir = self.ir;
         let off = self.size(ir.sub(distance, ir.int(64, columns.skew)));
         let is = |bytes| ir.compare(llvm::ir::IntPredicate::LLVMIntEQ, off, bytes);
@@ -80,7 +80,7 @@ impl<'m> Tester<'_, 'm> {
             return is(ir.int(64, 0));
         };
         let is_rows_off = ir.or(is(ir.int(64, 0)), ir.or(is(pitch), is(ir.add(pitch, pitch))));
-        ir.and(is_rows_off, ir.at_most(ir.mul(step, ir.resize(trips, 64, false)), pitch))
+        ir.and(is_rows_off, ir.at_most(ir.mul(ir.int(64, columns.width), ir.resize(trips, 64, false)), pitch))
     }
 }
 
@@ -106,7 +106,7 @@ pub fn fails<'m>(check: &GridCheck, scalars: &Scalars<'_, 'm>, turns: &[Value<'m
         fails = ir.and(fails, ir.below(step, ir.sub(high, low)));
     }
     if let Some(columns) = check.columns {
-        fails = ir.and(fails, ir.not(tester.keeps_to_columns(columns, distance, step, trips)));
+        fails = ir.and(fails, ir.not(tester.keeps_to_columns(columns, distance, trips)));
     }
     ir.or(fails, ir.at_most(ir.int(64, FARTHEST), tester.sizes))
 }

@@ -56,7 +56,7 @@
 //! ```
 
 mod checks;
-mod clone;
+pub(super) mod clone;
 mod coverage;
 mod emitter;
 mod fault;

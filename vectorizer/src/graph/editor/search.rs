@@ -18,7 +18,7 @@ use llvm::ir::Value;
 /// The vectors that a search takes, which are like those of the stage that follows it.
 #[derive(Clone, Copy)]
 pub struct Stride {
-    width: Width,
+    pub width: Width,
     parts: u32,
     masked: bool,
 }
@@ -48,8 +48,11 @@ pub fn search<'m>(
 ) -> Value<'m> {
     let (ir, from, graph) = (scalars.ir, at.index, &body.graph);
     let bound = search.bound.map(|bound| scalars.get(bound));
-    if let Some(bound) = bound.filter(|_| search.reads.is_empty()) {
-        return ir.call("umax", from.ty(), &[bound, from]);
+    let least = |first, second| ir.min(first, second);
+    let undisturbed = search.hazards.iter().map(|hazard| iterations_undisturbed(scalars, hazard, from)).reduce(least);
+    let limit = [undisturbed.map(|count| ir.add(from, count)), bound].into_iter().flatten().reduce(least);
+    if let Some(limit) = limit.filter(|_| search.reads.is_empty()) {
+        return ir.call("umax", from.ty(), &[limit, from]);
     }
     // Past these tests, each load has really been made by this iteration or, if it comes late, by the one before.
     let mut ends = Paths::new();
@@ -61,18 +64,16 @@ pub fn search<'m>(
     let live = graph.live(&search.roots);
     live.iter().filter(|&&id| graph.is_uniform(id)).for_each(|&id| scalars.keep(id));
 
+    let may_fault = !search.is_counted;
     let first_faulting =
-        target.isa.first_faulting.filter(|_| can_stop_at_faults(graph, &search.roots, stride.width.lanes));
+        target.isa.first_faulting.filter(|_| may_fault && can_stop_at_faults(graph, &search.roots, stride.width.lanes));
     let in_page = |&read: &Stream| iterations_in_page(scalars, read, from, search.loads_late, target.isa.page_bytes);
-    let least = |first, second| ir.min(first, second);
-    let readable = search.reads.iter().filter(|_| first_faulting.is_none()).map(in_page).reduce(least);
-    let undisturbed = search.hazards.iter().map(|hazard| iterations_undisturbed(scalars, hazard, from)).reduce(least);
-    let readable = readable.map(|count| ir.add(from, count));
-    let undisturbed = undisturbed.map(|count| ir.add(from, count));
-    let end = [readable, undisturbed, bound].into_iter().flatten().reduce(least);
+    let in_pages = search.reads.iter().filter(|_| may_fault && first_faulting.is_none()).map(in_page).reduce(least);
+    let readable = if may_fault { in_pages.map(|count| ir.add(from, count)) } else { bound };
+    let end = [readable, limit].into_iter().flatten().reduce(least);
 
     // LLVM takes it for granted that no load passes the end of an object, so it must not know which objects these are.
-    for &id in live.iter().filter(|&&id| matches!(graph[id].op, Op::Load(_))) {
+    for &id in live.iter().filter(|&&id| may_fault && matches!(graph[id].op, Op::Load(_))) {
         scalars.set(graph[id].args[0], ir.opaque(scalars.get(graph[id].args[0])));
     }
     let mut widener = Widener::new(scalars, body, &search.roots, target, stride.width, 1);
@@ -120,8 +121,14 @@ fn iterations_undisturbed<'m>(scalars: &Scalars<'_, 'm>, hazard: &Hazard, from: 
     let speed = (hazard.store.step.unsigned_abs() + hazard.load.step.unsigned_abs()).next_power_of_two().max(2);
     let room = ir.excess(gap, number(hazard.store.bytes.max(hazard.load.bytes)));
     let count = ir.binary(LLVMUDiv, room, number(speed as i64));
-    let unless_behind = |most| ir.select(ir.compare(LLVMIntSLE, lead, number(most)), number(1 << 30), count);
-    hazard.harmless_lead.map_or(count, unless_behind)
+    let unless_at_most = |lead, most| ir.select(ir.compare(LLVMIntSLE, lead, number(most)), number(1 << 30), count);
+    // Walks that have passed each other in opposite directions never meet again.
+    if hazard.store.step * hazard.load.step <= 0 && hazard.store.step != hazard.load.step {
+        let store_rises = (hazard.store.step > hazard.load.step) != (hazard.load.step < 0);
+        let lag = if store_rises { ir.sub(number(0), lead) } else { lead };
+        return unless_at_most(lag, -hazard.store.bytes.max(hazard.load.bytes));
+    }
+    hazard.harmless_lead.map_or(count, |most| unless_at_most(lead, most))
 }
 
 impl<'m> Searcher<'_, 'm> {

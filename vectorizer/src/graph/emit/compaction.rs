@@ -3,7 +3,7 @@
 use super::{Part, Widener};
 use crate::graph::code::Progress;
 use crate::graph::nodes::{Id, Op, Scalar};
-use llvm::ir::Opcode::{LLVMBitCast, LLVMSelect};
+use llvm::ir::Opcode::LLVMBitCast;
 use llvm::ir::{self, Value};
 
 /// The bytes of the window.
@@ -194,10 +194,7 @@ impl<'m> Part<'_, 'm> {
         let (ir, (size, alignment)) = (self.ir, self.element(id));
         for lane in (0..values.lanes()).map(|lane| ir.int(32, lane)) {
             let is_chosen = ir.extract(chosen, lane);
-            let address = ir.select(is_chosen, ir.offset(state.first, state.count, size), state.spare);
-            if address.is(LLVMSelect) {
-                address.set_metadata("unpredictable", ir.context().node(&[]));
-            }
+            let address = ir.select_without_branch(is_chosen, ir.offset(state.first, state.count, size), state.spare);
             ir.store(ir.extract(values, lane), address).with_alignment(alignment);
             state.count = ir.add(state.count, ir.resize(is_chosen, state.count.ty().bits(), false));
         }

@@ -65,6 +65,7 @@ impl<'m> Part<'_, 'm> {
             op => op == Op::Collect,
         });
         let keeps_lanes_apart = |&id: &Id| match (graph[id].op, graph[id].ty) {
+            (Op::Repeated { .. }, _) => false,
             (Op::Ordered | Op::Previous | Op::Scan(_) | Op::Compact(_) | Op::Escape, _) => false,
             (Op::Load(layout) | Op::Store(layout), _) if layout.reversed || layout.factor > 1 => false,
             (Op::Lane(lane), _) if lane.is_division() => false,

@@ -4,17 +4,18 @@ use super::{Coverage, Part};
 use crate::Width;
 use crate::graph::isa::Splits;
 use crate::graph::nodes::{Id, Layout, Op};
-use llvm::ir::Opcode::LLVMBitCast;
+use llvm::ir::Opcode::{LLVMBitCast, LLVMLShr};
 use llvm::ir::Value;
 
 /// In bytes from the return address: past what a small function keeps on the stack, and most likely in the same page.
 const BELOW_THE_FRAME: i64 = 256;
 
 /// What one instruction loads or stores.
-struct Piece<'m> {
-    address: Value<'m>,
-    mask: Value<'m>,
-    alignment: u32,
+#[derive(Clone, Copy)]
+pub(super) struct Piece<'m> {
+    pub address: Value<'m>,
+    pub mask: Value<'m>,
+    pub alignment: u32,
 }
 
 impl<'m> Part<'_, 'm> {
@@ -80,18 +81,35 @@ impl<'m> Part<'_, 'm> {
         }
     }
 
+    fn load_piece(&self, id: Id, piece @ Piece { address, mask, alignment }: Piece<'m>) -> Value<'m> {
+        let (ir, ty) = (self.ir, self.of.type_of(id).with_lanes(mask.lanes()));
+        match self.of.first_faulting {
+            Some(first_faulting) => ir.call(first_faulting.load, ty, &[mask, address]),
+            None if mask.is_all_ones() => ir.load(ty, address).with_alignment(alignment),
+            None if self.goes_by_lane(id, mask) => self.load_by_lane(ty, piece),
+            None => ir.aligned(ir.call("masked.load", ty, &[address, mask, ty.zero()]), 0, alignment),
+        }
+    }
+
     pub(super) fn load(&self, id: Id, layout: Layout) -> Value<'m> {
-        let ir = self.ir;
-        let load = |Piece { address, mask, alignment }| {
-            let ty = self.of.type_of(id).with_lanes(mask.lanes());
-            let loaded = match self.of.first_faulting {
-                Some(first_faulting) => ir.call(first_faulting.load, ty, &[mask, address]),
-                None if mask.is_all_ones() => ir.load(ty, address).with_alignment(alignment),
-                None => ir.aligned(ir.call("masked.load", ty, &[address, mask, ty.zero()]), 0, alignment),
-            };
-            if layout.reversed { ir.reverse(loaded) } else { loaded }
+        let load = |piece| {
+            let loaded = self.load_piece(id, piece);
+            if layout.reversed { self.ir.reverse(loaded) } else { loaded }
         };
-        ir.concat(&self.pieces(id, layout).into_iter().map(load).collect::<Vec<_>>())
+        self.ir.concat(&self.pieces(id, layout).into_iter().map(load).collect::<Vec<_>>())
+    }
+
+    /// Lanes that lie `1 << shift` apart take elements that lie side by side, whichever index the vector starts at.
+    pub(super) fn load_repeated(&self, id: Id, shift: u32, alignment: u32) -> Value<'m> {
+        let (ir, node, lanes) = (self.ir, &self.of.graph[id], self.of.width.lanes);
+        let [array, first] = [0, 1].map(|position| self.of.scalars.get(node.args[position]));
+        let (mask, members) = (ir.both(self.active(), self.operand(id, 2)), lanes.min(1 << shift));
+        let member = |member: u32| {
+            let index = ir.add(ir.add(first, self.index), ir.like(first, self.number * lanes + member));
+            let address = ir.offset(array, ir.binary(LLVMLShr, index, ir.like(index, shift)), node.ty.bytes() as u64);
+            self.load_piece(id, Piece { address, mask: ir.field(mask, members, member), alignment })
+        };
+        ir.interleave(&(0..members).map(member).collect::<Vec<_>>())
     }
 
     pub(super) fn store(&self, id: Id) {
@@ -113,10 +131,12 @@ impl<'m> Part<'_, 'm> {
         };
         let pieces = self.pieces(id, layout);
         let values = ir.split(value, pieces[0].mask.lanes());
-        for (Piece { address, mask, alignment }, value) in pieces.into_iter().zip(values) {
+        for (piece @ Piece { address, mask, alignment }, value) in pieces.into_iter().zip(values) {
             let value = if layout.reversed { ir.reverse(value) } else { value };
             if mask.is_all_ones() {
                 ir.store(value, address).with_alignment(alignment);
+            } else if self.goes_by_lane(id, mask) {
+                self.store_by_lane(value, piece);
             } else {
                 ir.aligned(ir.call("masked.store", ir.context().void(), &[value, address, mask]), 1, alignment);
             }

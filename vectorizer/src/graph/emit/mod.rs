@@ -1,5 +1,6 @@
 //! Widens the plan graph into vector IR.
 
+mod by_lane;
 mod compaction;
 mod lanes;
 mod machine;
@@ -20,9 +21,11 @@ use super::nodes::{Graph, Id, Lane, Op, Rate, Roots, Spelling};
 use super::read::{Body, InnerLoop};
 use super::target::{Class, Target};
 use crate::Width;
+use itertools::Itertools;
 use llvm::ir::{Opcode, fast_math};
 use llvm::ir::{Type, Value};
 use rustc_hash::FxHashMap;
+use std::cell::RefCell;
 use std::ops::Range;
 
 /// Which lanes of a step do new work.
@@ -45,6 +48,8 @@ pub struct Widener<'a, 'm> {
     scalars: &'a Scalars<'a, 'm>,
     pub width: Width,
     loads_meet_stores: bool,
+    /// Whether the vectors of a step could be one.
+    allows_any_width: bool,
     /// For a search whose loads stop short of a fault.
     pub first_faulting: Option<FirstFaulting>,
     inner: &'a [InnerLoop],
@@ -64,6 +69,8 @@ struct Part<'a, 'm> {
     parts: u32,
     coverage: Coverage<'m>,
     values: FxHashMap<Id, Value<'m>>,
+    /// Masks as integers. Accesses that share one can then share their branches.
+    words: RefCell<FxHashMap<Value<'m>, Value<'m>>>,
 }
 
 impl<'a, 'm> Widener<'a, 'm> {
@@ -85,6 +92,7 @@ impl<'a, 'm> Widener<'a, 'm> {
             scalars,
             width,
             loads_meet_stores,
+            allows_any_width: body.allows_any_width(),
             first_faulting: None,
             inner: &body.inner,
             live: graph.live(roots),
@@ -127,9 +135,14 @@ impl<'a, 'm> Widener<'a, 'm> {
         if !self.inner.is_empty() {
             return self.step_through_nest(&mut all.collect::<Vec<_>>(), state);
         }
-        for mut part in all {
-            part.compute_all(state);
-            for &store in &self.roots.stores {
+        // A mask takes long to reach the integer registers, so stores that need it there wait for the other vectors.
+        let at_once = if self.scalars.decisions.by_lane && self.allows_any_width { parts as usize } else { 1 };
+        for group in all.collect::<Vec<_>>().chunks_mut(at_once) {
+            for part in group.iter_mut() {
+                part.compute_all(state);
+                part.prepare_words();
+            }
+            for (part, &store) in group.iter().cartesian_product(&self.roots.stores) {
                 match self.slots.iter().find(|(owner, _)| *owner == store) {
                     Some((_, slots)) => part.compact(store, &mut state[slots.clone()]),
                     None => part.store(store),
@@ -139,7 +152,16 @@ impl<'a, 'm> Widener<'a, 'm> {
     }
 
     fn part(&self, index: Value<'m>, number: u32, parts: u32, coverage: Coverage<'m>) -> Part<'_, 'm> {
-        Part { of: self, ir: self.ir, index, number, parts, coverage, values: FxHashMap::default() }
+        Part {
+            of: self,
+            ir: self.ir,
+            index,
+            number,
+            parts,
+            coverage,
+            values: FxHashMap::default(),
+            words: RefCell::default(),
+        }
     }
 }
 
@@ -218,6 +240,7 @@ impl<'m> Part<'_, 'm> {
             Op::Pinned(_) => source(),
             Op::Offset(scale) => ir.offset(source(), self.operand(id, 1), scale),
             Op::Load(layout) => self.load(id, layout),
+            Op::Repeated { shift, alignment } => self.load_repeated(id, shift, alignment),
             Op::Gather(alignment) => {
                 let mask = ir.both(self.active(), self.operand(id, 1));
                 ir.aligned(ir.call("masked.gather", ty, &[self.operand(id, 0), mask, ty.zero()]), 0, alignment)

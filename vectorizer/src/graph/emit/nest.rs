@@ -5,7 +5,7 @@ use crate::graph::code::Progress;
 use crate::graph::nodes::{Id, Op, Rate};
 use crate::graph::read::{InnerLoop, Slot};
 use itertools::Itertools;
-use llvm::ir::IntPredicate::LLVMIntNE;
+use llvm::ir::IntPredicate::{LLVMIntNE, LLVMIntSLT};
 use llvm::ir::Value;
 
 impl<'m> Part<'_, 'm> {
@@ -73,9 +73,13 @@ impl<'m> Widener<'_, 'm> {
             self.scalars.scoped(|| {
                 self.scalars.set(inner.turn, at.index);
                 for (part, &guard) in parts.iter_mut().zip(&guards).filter(|_| !graph.is_uniform(inner.running)) {
-                    let has_turn = || ir.below(ir.splat(at.index, width), part.vector(inner.turns, width));
+                    let has_turn = || {
+                        let turn = ir.splat(at.index, width);
+                        let taken = inner.delay.map_or(turn, |delay| ir.sub(turn, part.vector(delay, width)));
+                        ir.below(taken, part.vector(inner.turns, width))
+                    };
                     let running = match masked {
-                        true if graph.is_uniform(inner.turns) => guard,
+                        true if graph.is_uniform(inner.turns) && inner.delay.is_none() => guard,
                         true => ir.both(guard, has_turn()),
                         false => guard.ty().integer(-1),
                     };
@@ -100,6 +104,13 @@ impl<'m> Widener<'_, 'm> {
                 guard if guard.is_all_ones() => ir.repeat(&start, |at| take_turn(at, turns, false)),
                 guard => ir.repeat_if(guard, start, |at| take_turn(at, turns, false)),
             }
+        } else if let Some(delay) = inner.delay {
+            // The turns that every lane takes lie in the middle.
+            let [first, all_in, all_out, last] = self.delayed_turns(inner, delay, parts);
+            let phases = [(ir.call("smin", last.ty(), &[all_in, last]), true), (all_out, false), (last, true)];
+            phases.into_iter().fold(Progress { index: first, ..start }, |at, (end, masked)| {
+                ir.repeat_if(ir.compare(LLVMIntSLT, at.index, end), at, |at| take_turn(at, end, masked))
+            })
         } else {
             // First the turns that every lane takes, which need no mask.
             let [fewest, most] = self.turns_of_lanes(inner, parts);
@@ -111,18 +122,42 @@ impl<'m> Widener<'_, 'm> {
         }
     }
 
+    /// The least or the greatest of a value over the lanes of all the parts in which a mask is on.
+    fn extreme(
+        &self,
+        (name, identity): (&str, i64),
+        parts: &[Part<'_, 'm>],
+        of_part: impl Fn(&Part<'_, 'm>) -> [Value<'m>; 2],
+    ) -> Value<'m> {
+        let ir = self.ir;
+        let lanes = parts.iter().map(of_part).map(|[mask, value]| ir.select(mask, value, ir.like(value, identity)));
+        let lanes = lanes.reduce(|all, each| ir.call(name, all.ty(), &[all, each])).expect("a step has a vector");
+        ir.call(&format!("vector.reduce.{name}"), lanes.ty().element(), &[lanes])
+    }
+
+    /// The turns that each lane takes.
+    fn taken(&self, inner: &InnerLoop, part: &Part<'_, 'm>) -> Value<'m> {
+        let turns = part.vector(inner.turns, self.width);
+        self.ir.select(part.vector(inner.guard, self.width), turns, turns.ty().zero())
+    }
+
     /// The fewest and the most turns that an active lane takes.
     fn turns_of_lanes(&self, inner: &InnerLoop, parts: &[Part<'_, 'm>]) -> [Value<'m>; 2] {
-        let (ir, width) = (self.ir, self.width);
-        [("umin", -1), ("umax", 0)].map(|(extreme, identity)| {
-            let of_part = |part: &Part<'_, 'm>| {
-                let turns = part.vector(inner.turns, width);
-                let taken = ir.select(part.vector(inner.guard, width), turns, turns.ty().zero());
-                ir.select(part.active(), taken, ir.like(turns, identity))
-            };
-            let lanes = parts.iter().map(of_part).reduce(|all, each| ir.call(extreme, all.ty(), &[all, each]));
-            let lanes = lanes.expect("a step has a vector");
-            ir.call(&format!("vector.reduce.{extreme}"), lanes.ty().element(), &[lanes])
-        })
+        [("umin", -1), ("umax", 0)].map(|it| self.extreme(it, parts, |part| [part.active(), self.taken(inner, part)]))
+    }
+
+    /// The turns at which the first lane starts, the last lane starts, the first has ended and the last has ended.
+    fn delayed_turns(&self, inner: &InnerLoop, delay: Id, parts: &[Part<'_, 'm>]) -> [Value<'m>; 4] {
+        let (ir, range) = (self.ir, self.graph[delay].ty.range());
+        let (least, greatest) = (("smin", range.high as i64), ("smax", range.low as i64));
+        let start = |part: &Part<'_, 'm>| part.vector(delay, self.width);
+        let end = |part: &Part<'_, 'm>| ir.add(start(part), self.taken(inner, part));
+        let enters = |part: &Part<'_, 'm>| ir.both(part.active(), part.vector(inner.guard, self.width));
+        [
+            self.extreme(least, parts, |part| [enters(part), start(part)]),
+            self.extreme(greatest, parts, |part| [part.active(), start(part)]),
+            self.extreme(least, parts, |part| [part.active(), end(part)]),
+            self.extreme(greatest, parts, |part| [enters(part), end(part)]),
+        ]
     }
 }

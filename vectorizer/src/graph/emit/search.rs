@@ -42,12 +42,16 @@ impl<'m> Widener<'_, 'm> {
         !self.live.iter().any(is_forwards)
     }
 
-    /// A fixed mask as an integer in which each lane has as many bits as any other, in the order of memory.
+    /// [`Self::word_of`], in the order of memory.
     fn as_word(&self, mask: Value<'m>) -> Value<'m> {
-        let (ir, lanes, context) = (self.ir, self.width.lanes, self.ir.context());
-        let mask = if self.runs_backwards() { ir.reverse(mask) } else { mask };
+        self.word_of(if self.runs_backwards() { self.ir.reverse(mask) } else { mask })
+    }
+
+    /// A fixed mask as an integer in which each lane has as many bits as any other.
+    pub(super) fn word_of(&self, mask: Value<'m>) -> Value<'m> {
+        let (ir, lanes, context) = (self.ir, mask.lanes(), self.ir.context());
         match self.target.isa.mask_word {
-            MaskWord::NibbleForEachByte if lanes <= 16 => {
+            MaskWord::NibbleForEachByte if matches!(lanes, 2 | 4 | 8 | 16) => {
                 let pairs = ir.reinterpret(ir.resize(mask, 128 / lanes, true), 16);
                 ir.cast(
                     LLVMBitCast,

@@ -32,6 +32,7 @@ const NEON: InstructionSet = InstructionSet {
     converts_long_integers: true,
     picks_at_once: false,
     multiplies_halfwords_only: false,
+    accumulates_products: true,
     folds_for_free: true,
     denormals: Denormals::Kept,
     faults: &[Fault::PairedMultiplyHigh],

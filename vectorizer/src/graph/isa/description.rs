@@ -49,6 +49,8 @@ pub struct InstructionSet {
     pub picks_at_once: bool,
     /// Whether only 16-bit lanes are multiplied at the full rate.
     pub multiplies_halfwords_only: bool,
+    /// Whether one instruction multiplies integers and adds the product to a sum.
+    pub accumulates_products: bool,
     /// Whether a loop that masks every step is as fast as one that masks only its last.
     pub folds_for_free: bool,
     pub denormals: Denormals,

@@ -31,6 +31,7 @@ const SSE: InstructionSet = InstructionSet {
     converts_long_integers: false,
     picks_at_once: true,
     multiplies_halfwords_only: true,
+    accumulates_products: false,
     folds_for_free: false,
     denormals: Denormals::Kept,
     faults: &[],

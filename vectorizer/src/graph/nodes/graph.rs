@@ -58,6 +58,11 @@ pub enum Op {
     Store(Layout),
     /// With its alignment. [pointer, condition]
     Gather(u32),
+    /// The element at `index >> shift`, where the index rises by one. [array, first index, condition]
+    Repeated {
+        shift: u32,
+        alignment: u32,
+    },
     /// With its alignment. [pointer, value, condition]
     Scatter(u32),
     /// One of each iteration's lanes. [group]
@@ -78,6 +83,8 @@ pub enum Op {
     Machine(&'static Instruction),
     /// What a carried value, by its number, is before the iterations.
     Start(usize),
+    /// A carried value, by its number, in iterations that are known to leave it alone.
+    Held(usize),
     /// All iterations' values combined in any order. [value]
     Reduce(Lane, Method),
     /// A floating-point sum in the order of the source. [start, each iteration's terms]
@@ -96,7 +103,7 @@ pub enum Op {
     Escape,
     /// In a nest, an address that is the nth to be used, which tells its access from like ones. [pointer]
     Pinned(usize),
-    /// The start of an inner loop, by its number. [guard, turns, what each slot starts as]
+    /// The start of an inner loop, by its number. [guard, turns, any delay, what each slot starts as]
     Enter(usize),
     /// Its end. [what each slot holds next]
     Leave(usize),
@@ -252,6 +259,12 @@ impl Graph {
         id
     }
 
+    /// Notes that an integer also lies in this range.
+    pub fn restrict(&mut self, id: Id, range: Range) {
+        let known = &mut self.entries[id.index()].range;
+        *known = Range::new(known.low.max(range.low), known.high.min(range.high));
+    }
+
     pub fn add(&mut self, op: Op, ty: Scalar, args: &[Id]) -> Id {
         self.insert(Node { op, ty, args: args.to_vec(), flags: 0 })
     }
@@ -283,7 +296,7 @@ impl Graph {
             op if op.accumulates() => Rate::Total,
             Op::Start(_) | Op::Last | Op::Count => Rate::Total,
             Op::Pick(_) => Rate::Varying,
-            Op::Constant(_) | Op::Outer(_) | Op::Expression(_) | Op::Fetch(_) => of_args,
+            Op::Constant(_) | Op::Outer(_) | Op::Expression(_) | Op::Fetch(_) | Op::Held(_) => of_args,
             Op::Lane(_) | Op::Custom(_) | Op::Offset(_) | Op::Pinned(_) | Op::Turn(_) => of_args,
             Op::Previous | Op::Scan(_) | Op::Compact(_) => {
                 node.args[1..].iter().map(|&arg| self.rate(arg)).fold(Rate::Varying, Rate::max)

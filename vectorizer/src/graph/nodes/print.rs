@@ -30,6 +30,8 @@ impl Op {
             Self::Load(layout) => access("load", layout),
             Self::Store(layout) => access("store", layout),
             Self::Gather(_) => "gather".into(),
+            Self::Repeated { shift, .. } => format!("load-each-{}-times", 1 << shift),
+            Self::Held(index) => format!("held{index}"),
             Self::Scatter(_) => "scatter".into(),
             Self::Field(index) => format!("field{index}"),
             Self::Table(index) => format!("table{index}"),

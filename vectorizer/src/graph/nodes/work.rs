@@ -31,8 +31,9 @@ pub struct Work {
 fn class(op: Op) -> Option<WorkClass> {
     use Lane::*;
     Some(match op {
-        Op::Constant(_) | Op::Outer(_) | Op::Expression(_) | Op::Fetch(_) | Op::Active | Op::Start(_) => return None,
-        Op::Load(_) | Op::Span(_) => WorkClass::Load,
+        Op::Constant(_) | Op::Outer(_) | Op::Expression(_) | Op::Fetch(_) | Op::Active => return None,
+        Op::Start(_) | Op::Held(_) => return None,
+        Op::Load(_) | Op::Repeated { .. } | Op::Span(_) => WorkClass::Load,
         Op::Store(_) => WorkClass::Store,
         Op::Gather(_) | Op::Scatter(_) | Op::Compact(_) | Op::Tally => WorkClass::Indirect,
         Op::Ordered => WorkClass::Ordered,

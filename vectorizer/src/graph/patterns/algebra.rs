@@ -1,6 +1,7 @@
 //! The rules that rearrange sums of any length.
 
-use crate::graph::nodes::{Graph, Id, Lane, Op, Range};
+use super::Instruction;
+use crate::graph::nodes::{Graph, Id, Lane, Node, Op, Range};
 use crate::graph::target::Target;
 use itertools::Itertools;
 
@@ -106,27 +107,52 @@ pub fn rounding_shift(graph: &mut Graph, _: &Target, id: Id) -> Option<Id> {
     Some(graph.resize(rounded, bits, true))
 }
 
-/// A saturating narrow of `(a + 32) >> 6` as one instruction, whose own sum cannot overflow. So the source's must not
-/// either, or else it must saturate only where the result does.
+/// `a` and 6, of `(a + 32) >> 6`. The instructions that round cannot overflow. So the source's sum must not either, or
+/// else it must saturate only where the result is above `clamped`.
+fn rounded(graph: &mut Graph, shifted: Id, clamped: Option<i128>) -> Option<(Id, i64)> {
+    let (sum, shift) = with_constant(graph, shifted, &[Lane::AShr, Lane::LShr])?;
+    let half = (1..graph.bits(sum).into()).contains(&shift).then(|| 1 << (shift - 1))?;
+    let highest = graph[sum].ty.range().high;
+    (graph.as_lane(shifted)?.0 == Lane::AShr || graph.is_natural(sum)).then_some(())?;
+    if let Some((value, bias)) = with_constant(graph, sum, &[Lane::SAddSat]) {
+        return (bias == half && highest >> shift >= clamped?).then_some((value, shift));
+    }
+    let value = match with_constant(graph, sum, &[Lane::Add]) {
+        Some((value, bias)) if bias == half => value,
+        _ => {
+            let mut others = terms(graph, sum)?;
+            others.remove(others.iter().position(|&term| graph.as_integer(term) == Some(half))?);
+            others.into_iter().reduce(|sum, term| graph.apply(Lane::Add, &[sum, term]))?
+        }
+    };
+    (graph.range(value).high + i128::from(half) <= highest).then_some((value, shift))
+}
+
+fn instruction(target: &Target, name: &str, bits: u32) -> Option<&'static Instruction> {
+    let all = target.isa.dialect.instructions.iter();
+    all.filter(|it| it.name == name && it.sizes.contains(&bits)).find(|it| target.has(it.needs))
+}
+
+/// A saturating narrow of `(a + 32) >> 6` as one instruction.
 pub fn rounding_narrow(graph: &mut Graph, target: &Target, id: Id) -> Option<Id> {
     let Op::Machine(narrow) = graph[id].op else { return None };
     let (_, name) = [("sqxtn", "sqrshrn"), ("sqxtun", "sqrshrun")].into_iter().find(|it| it.0 == narrow.name)?;
-    let instruction = target.isa.dialect.instructions.iter().find(|instruction| instruction.name == name)?;
     let (shifted, ty) = (graph[id].args[0], graph[id].ty);
-    let (sum, shift) = with_constant(graph, shifted, &[Lane::AShr, Lane::LShr])?;
-    let half = (1..=ty.bits().into()).contains(&shift).then(|| 1 << (shift - 1))?;
-    let highest = graph[sum].ty.range().high;
-    (graph.as_lane(shifted)?.0 == Lane::AShr || graph.is_natural(sum)).then_some(())?;
-    let value = match with_constant(graph, sum, &[Lane::SAddSat]) {
-        Some((value, bias)) => {
-            (bias == half && highest >> shift >= Range::of(ty.bits(), false).high).then_some(value)?
-        }
-        None => {
-            let mut others = terms(graph, sum)?;
-            others.remove(others.iter().position(|&term| graph.as_integer(term) == Some(half))?);
-            let value = others.into_iter().reduce(|sum, term| graph.apply(Lane::Add, &[sum, term]))?;
-            (graph.range(value).high + i128::from(half) <= highest).then_some(value)?
-        }
-    };
-    Some(graph.add(Op::Machine(instruction), ty, &[value, graph[shifted].args[1]]))
+    let instruction = instruction(target, name, graph.bits(shifted))?;
+    let (value, shift) = rounded(graph, shifted, Some(Range::of(ty.bits(), false).high))?;
+    (shift <= ty.bits().into()).then(|| graph.add(Op::Machine(instruction), ty, &[value, graph[shifted].args[1]]))
+}
+
+/// `(a + 32) >> 6` as a rounding multiply-high by `1 << 9`, alone or before a saturating narrow.
+pub fn rounding_by_multiply(graph: &mut Graph, target: &Target, id: Id) -> Option<Id> {
+    let node = graph[id].clone();
+    let narrows = matches!(node.op, Op::Machine(Instruction { name: "sqxtn" | "sqxtun", .. }));
+    let shifted = if narrows { node.args[0] } else { id };
+    let (ty, range) = (graph[shifted].ty, graph.range(shifted));
+    let multiply = instruction(target, "mulhrs", ty.bits())?;
+    let (value, shift) = rounded(graph, shifted, narrows.then(|| Range::of(node.ty.bits(), false).high))?;
+    let args = [value, graph.number(ty, 1 << (i64::from(ty.bits()) - 1 - shift))];
+    let product = graph.add(Op::Machine(multiply), ty, &args);
+    graph.restrict(product, Range { high: range.high + i128::from(narrows), ..range });
+    Some(if narrows { graph.insert(Node { args: vec![product], ..node }) } else { product })
 }

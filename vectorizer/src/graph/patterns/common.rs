@@ -60,6 +60,7 @@ pub const COMMON_RULES: &[Rule] = &[
 
     code("satsum", "saturating-sum", algebra::saturating_sum),
     code("satsum", "rounding-shift", algebra::rounding_shift),
+    code("round", "rounding-by-multiply", algebra::rounding_by_multiply),
     code("blend", "blend", algebra::blend),
 
     // A conversion to an integer hides the sign of a zero, and gives poison for a NaN.

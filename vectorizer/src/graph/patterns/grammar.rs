@@ -49,6 +49,10 @@ impl<'a> Grammar<'a> {
         self.target.register_bits
     }
 
+    pub fn accumulates_products(&self) -> bool {
+        self.target.isa.accumulates_products
+    }
+
     /// The target's instruction of this name for operands of this size, if it has one.
     pub fn instruction(&self, name: &str, bits: u32) -> Option<&'static Instruction> {
         self.instructions

@@ -78,7 +78,7 @@ impl Grammar<'_> {
             // One step for each halving.
             Op::Lane(Lane::Trunc) => (2.0 * (taken - own)).max(own) * of(Class::Shuffle),
             Op::Lane(lane) => own.max(taken) * of(lane.class()),
-            Op::Load(_) | Op::Span(_) => own * of(Class::Load),
+            Op::Load(_) | Op::Repeated { .. } | Op::Span(_) => own * of(Class::Load),
             Op::Store(_) => own * of(Class::Store),
             Op::Gather(_) => lanes * of(Class::Load),
             Op::Scan(lane) => 3.0 * own * (of(Class::Shuffle) + of(lane.class())),

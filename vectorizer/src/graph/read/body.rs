@@ -1,10 +1,10 @@
 //! An accepted loop, and the order in which its parts are read.
 
 use super::inner_loops::Nest;
-use super::{Dependences, Derived, Exit, InnerLoop, Reader, Search, values};
+use super::{Check, Dependences, Derived, Exit, InnerLoop, Reader, Search, values};
 use crate::analysis::{LoopAnalysis, is_annotation};
 use crate::graph::hook::Decisions;
-use crate::graph::nodes::{Graph, Id, Op, Rate, Roots};
+use crate::graph::nodes::{Graph, Id, Lane, Op, Rate, Roots};
 use crate::graph::target::Target;
 use crate::refusal::require;
 use crate::{Loop, Refusal};
@@ -74,6 +74,7 @@ impl<'m> Body<'m> {
             values: FxHashMap::default(),
             reads_scans: reads_scans && analysis.inner.is_empty(),
             premises: Vec::new(),
+            has_short_factors: false,
             known_results: FxHashMap::default(),
             open: FxHashSet::default(),
             conditions: FxHashMap::default(),
@@ -91,12 +92,13 @@ impl<'m> Body<'m> {
             let counted = analysis.back_edges().map(|_| reader.trips()).transpose()?;
             reader.classify_phis()?;
             let trips = match counted {
-                Some(trips) => trips,
-                None => search.insert(reader.search()?).bound.unwrap_or_else(|| reader.offset(-1)),
+                Some(trips) if !decisions.rare && !decisions.stretches => trips,
+                _ => search.insert(reader.search(counted)?).bound.unwrap_or_else(|| reader.offset(-1)),
             };
             (trips, reader.dependences(false)?, reader.dependences(true)?, reader.stores()?)
         } else {
             region.only_exit().ok_or(Refusal::EarlyExit)?;
+            require(!decisions.rare && !decisions.stretches, Refusal::OuterChoice)?;
             reader.classify_phis()?;
             let effects = reader.read_nest()?;
             (reader.trips()?, reader.nest_dependences(false)?, reader.nest_dependences(true)?, effects)
@@ -107,7 +109,7 @@ impl<'m> Body<'m> {
         }
         let exits = region.only_exit().filter(|_| search.is_none()).into_iter().flat_map(Block::phis);
         let exits = exits.map(|phi| (phi, reader.exit(phi.incoming_from(region.latch())))).collect();
-        require(!decisions.short_factors || !reader.premises.is_empty(), Refusal::NoWideFactor)?;
+        require(!decisions.short_factors || reader.has_short_factors, Refusal::NoWideFactor)?;
         let Reader { premises, graph, named, carried, derived, nest, .. } = reader;
         let fails_in_pairs = crate::apply::becomes_halfword_sqdmulh(site);
         Ok(Self {
@@ -139,6 +141,30 @@ impl<'m> Body<'m> {
         self.graph.live(&Roots { stores: roots.stores.iter().chain(stops).copied().collect(), ..roots.clone() })
     }
 
+    /// Whether the iterations before the one that a search finds change anything.
+    pub fn has_effects(&self) -> bool {
+        let is_held = |&result: &Id| matches!(self.graph[result].op, Op::Start(_));
+        !self.roots.stores.is_empty() || !self.roots.results.iter().all(is_held)
+    }
+
+    /// Whether it takes the least or the greatest of something that has the number of the iteration in it.
+    pub fn reduces_places(&self) -> bool {
+        let graph = &self.graph;
+        let counts = |id| {
+            let parts = graph.live(&Roots { stores: Vec::new(), results: vec![id] });
+            parts.into_iter().any(|part| graph[part].op == Op::Induction && graph[part].ty.is_int())
+        };
+        let picks = |id: &Id| matches!(graph[*id].op, Op::Reduce(Lane::SMin | Lane::SMax | Lane::UMin | Lane::UMax, _));
+        graph.live(&self.roots).into_iter().filter(picks).any(counts)
+    }
+
+    /// Whether all of any number of iterations can load before any of them stores.
+    pub fn allows_any_width(&self) -> bool {
+        let escapes = self.graph.live(&self.roots).into_iter().any(|id| self.graph[id].op == Op::Escape);
+        let is_of_width = |check: &Check| matches!(check, Check::Distance { .. });
+        self.once.most_lanes == u32::MAX && !self.once.checks.iter().any(is_of_width) && !escapes
+    }
+
     /// Whether a store may touch what another access does.
     pub fn may_meet_itself(&self) -> bool {
         self.again.most_lanes < u32::MAX || !self.again.checks.is_empty()
@@ -161,7 +187,7 @@ impl<'m> Body<'m> {
 }
 
 /// Refuses what has an effect that the graph cannot hold. Other instructions matter only if they are needed.
-pub fn admit(instruction: Value) -> Result<(), Refusal> {
+fn admit(instruction: Value) -> Result<(), Refusal> {
     match instruction.opcode() {
         Some(LLVMCall) if !is_annotation(instruction) && values::intrinsic(instruction).is_none() => {
             return Err(match instruction.callee_name().as_str() {
@@ -178,4 +204,9 @@ pub fn admit(instruction: Value) -> Result<(), Refusal> {
         _ => {}
     }
     Ok(())
+}
+
+/// Whether an instruction always ends, and touches memory only as a plain load or store.
+pub fn only_computes(instruction: Value) -> bool {
+    admit(instruction).is_ok() && (instruction.access().is_none() || instruction.is_plain_access())
 }

@@ -36,7 +36,7 @@ impl<'m> Reader<'_, 'm> {
         for phi in self.region.header().phis() {
             self.scalar(phi.ty())?;
             let induction = self.progression(phi).filter(|moves| self.graph.bits(moves.step) > 1);
-            match induction.map(Derived::Induction).or_else(|| self.reload(phi)) {
+            match induction.map(Derived::Induction).or_else(|| self.reload(phi)).or_else(|| self.float_counter(phi)) {
                 Some(derived) => self.derived.push((phi, derived)),
                 None => self.carried.push(phi),
             }
@@ -103,11 +103,16 @@ impl<'m> Reader<'_, 'm> {
             Some(&(_, Derived::Induction(moves))) => {
                 return Ok(self.graph.add(Op::Induction, ty, &[moves.start, moves.step]));
             }
+            Some(&(_, Derived::Counted(moves, unit))) => return Ok(self.counted(moves, unit)),
             Some((_, Derived::Loaded(..))) => return self.load(phi),
             None => {}
         }
         let index = self.carried.iter().position(|&each| each == phi).expect("every phi has been classified");
         let start = self.graph.add(Op::Start(index), ty, &[]);
+        if self.is_held(phi) {
+            self.known_results.insert(phi, start);
+            return Ok(self.graph.add(Op::Held(index), ty, &[]));
+        }
         if self.reduces(phi) {
             return Ok(self.running_total(phi, start)?.unwrap_or(start));
         }

@@ -42,7 +42,10 @@ pub struct Extent {
 /// An address that moves by a fixed step in the outer loop and in each loop inside it.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Grid {
+    /// The start, the step and the last of the pitches, as scalar evolution has them.
     pub(super) origin: Scev,
+    pub(super) stride: Scev,
+    pub(super) last_pitch: Option<Scev>,
     pub start: Id,
     pub step: Id,
     /// For each inner loop in which it moves, that loop's number and the step.
@@ -65,6 +68,8 @@ pub struct GridCheck {
 pub struct Columns {
     /// The distance between rows, unless there is only one.
     pub pitch: Option<Id>,
+    /// The bytes from one iteration's column to the next one's.
+    pub width: i64,
     /// A distance from the first start to the second that is known to keep them in one column.
     pub skew: i64,
 }

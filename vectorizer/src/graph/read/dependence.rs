@@ -2,7 +2,8 @@
 //! that alias analysis cannot tell apart.
 //!
 //! A vector makes all its loads and then all its stores, and vectors follow one another. So a store must not touch
-//! what a later iteration of the same vector loads, nor what another store of that vector touches.
+//! what a later iteration of the same vector loads, nor what another store of that vector touches,
+//! unless the two can be put in order.
 
 use super::access::Access;
 use super::checks::Bound;
@@ -28,7 +29,13 @@ impl<'m> Reader<'_, 'm> {
         for (at, store) in accesses.iter().enumerate().filter(|(_, access)| access.stores()) {
             for (position, other) in accesses.iter().enumerate() {
                 let is_settled = (other.stores() && position <= at) || other.instruction.is(LLVMPHI);
-                if is_settled || !self.analysis.may_alias(store.instruction, other.instruction) {
+                let is_in_stretches =
+                    self.decisions.stretches && self.analysis.cross(store.instruction, other.instruction);
+                if is_settled
+                    || is_in_stretches
+                    || self.follow_each_other(store, other)
+                    || !self.analysis.may_alias(store.instruction, other.instruction)
+                {
                     continue;
                 }
                 let (Some(here), Some(there)) = (store.place, other.place) else {
@@ -75,6 +82,20 @@ impl<'m> Reader<'_, 'm> {
             return Err(Refusal::TooManyChecks);
         }
         Ok(Dependences { most_lanes, checks })
+    }
+
+    /// Whether two stores write the same elements in different iterations. A vector makes the leading one first.
+    fn follow_each_other(&self, store: &Access<'m>, other: &Access<'m>) -> bool {
+        let shares_walk = store.place.zip(other.place).is_some_and(|(here, there)| {
+            here.walk == there.walk && (here.offset - there.offset) % store.ty.bytes() == 0
+        });
+        other.stores() && other.ty == store.ty && shares_walk && self.lead(store).is_some()
+    }
+
+    /// For a contiguous access, how far it is ahead in its walk.
+    pub(super) fn lead(&self, access: &Access<'m>) -> Option<i64> {
+        let step = self.step(access).filter(|step| step.abs() == access.ty.bytes())?;
+        Some(access.place?.offset * step.signum())
     }
 
     /// Whether the length of an access's whole walk cannot wrap, because real memory is at least as long.

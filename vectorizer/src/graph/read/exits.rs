@@ -22,12 +22,16 @@ const SANITIZERS: [&str; 6] = [
 
 /// What finds the next iteration that may leave the loop.
 pub struct Search {
-    /// Its one result is true in an iteration that leaves on account of its data.
+    /// Its one result is true in an iteration that leaves on account of its data, or that changes a held value.
     pub roots: Roots,
     /// No counter ends the loop, or wraps, in the iterations before this one.
     pub bound: Option<Id>,
     /// The moving addresses that the result loads from. Each is in use by every iteration that does not leave.
     pub reads: Vec<Stream>,
+    /// Whether every iteration up to the bound runs, so that those loads are known to exist.
+    pub is_counted: bool,
+    /// Whether it also finds an iteration that changes a held value.
+    pub holds: bool,
     /// Whether an iteration can leave before it has made all of those loads.
     pub loads_late: bool,
     pub hazards: Vec<Hazard>,
@@ -41,7 +45,7 @@ pub struct Stream {
     pub bytes: i64,
 }
 
-/// A store that may reach what the search loads.
+/// A store that may reach what the search loads, or what a stretch of vectors loads or stores.
 pub struct Hazard {
     pub store: Stream,
     pub load: Stream,
@@ -80,16 +84,20 @@ fn while_staying(predicate: IntPredicate, leaves_if: bool) -> Option<(Lane, bool
 
 impl<'m> Reader<'_, 'm> {
     /// Must be the first to read any value, so that the loads that have been read are the search's.
-    pub(super) fn search(&mut self) -> Result<Search, Refusal> {
+    pub(super) fn search(&mut self, trips: Option<Id>) -> Result<Search, Refusal> {
         let (mut stops, mut bound, mut first_stop) = (self.graph.truth(false), None, None);
-        let region = self.region;
+        let (region, is_counted) = (self.region, trips.is_some());
+        if let Some(trips) = trips {
+            let one = self.offset(1);
+            bound = Some(self.graph.apply(Lane::Sub, &[trips, one]));
+        }
         let function = region.header().function();
-        require(!SANITIZERS.iter().any(|name| function.has_attribute(name)), Refusal::Sanitized)?;
+        require(is_counted || !SANITIZERS.iter().any(|name| function.has_attribute(name)), Refusal::Sanitized)?;
         for &counter in &self.analysis.narrow_counters {
             let count = self.iterations_before_wrap(counter).ok_or(Refusal::ExitNeeds(ExitInput::IrregularLoad))?;
             self.lower(&mut bound, count);
         }
-        for (position, &block) in region.blocks.iter().enumerate() {
+        for (position, &block) in region.blocks.iter().enumerate().filter(|_| !is_counted) {
             for exit in block.successors().filter(|to| !region.blocks.contains(to)) {
                 for stop in self.stops(block, exit, &mut bound)? {
                     // Lanes past the exit hold whatever memory does, of which an operation may make poison.
@@ -98,6 +106,11 @@ impl<'m> Reader<'_, 'm> {
                     first_stop.get_or_insert(position);
                 }
             }
+        }
+        let holds = self.decisions.rare;
+        if holds {
+            let changes = self.held_changes()?;
+            stops = self.graph.apply(Lane::Or, &[stops, changes]);
         }
         let roots = Roots { stores: Vec::new(), results: vec![stops] };
         for id in self.graph.live(&roots) {
@@ -110,14 +123,15 @@ impl<'m> Reader<'_, 'm> {
         if self.graph.rate(stops) == Rate::Total {
             return Err(Refusal::RunningTotal);
         }
-        let mut search = Search { roots, bound, reads: Vec::new(), loads_late: false, hazards: Vec::new() };
-        let sure = &region.blocks[..first_stop.map_or(0, |position| position + 1)];
+        let hazards = self.crossings(is_counted)?;
+        let mut search = Search { roots, bound, reads: Vec::new(), is_counted, holds, loads_late: false, hazards };
+        let sure = &region.blocks[..first_stop.map_or(region.blocks.len(), |position| position + 1)];
         for (position, load) in self.accesses.clone().into_iter().enumerate() {
-            if !load.stores() && self.values.contains_key(&load.instruction) {
+            if !load.stores() && self.values.contains_key(&load.instruction) && !self.is_held_load(&load) {
                 self.read_ahead(&mut search, position, &load, sure)?;
             }
         }
-        if search.reads.is_empty() && (first_stop.is_some() || bound.is_none()) {
+        if search.reads.is_empty() && (first_stop.is_some() || holds || bound.is_none()) {
             return Err(Refusal::Uncounted);
         }
         Ok(search)
@@ -149,7 +163,7 @@ impl<'m> Reader<'_, 'm> {
         let (lane, swapped) = while_staying(test.predicate()?, leaves_if)?;
         let mut side = |position| {
             let Progression { start, step } = self.progression(test.operand(position))?;
-            let step = self.graph.as_integer(step).filter(|step| step.unsigned_abs() < 1 << 20)?;
+            let step = self.assumed_integer(step).filter(|step| step.unsigned_abs() < 1 << 20)?;
             let integer = Scalar::Int(self.graph.bits(start));
             let is_pointer = !self.graph[start].ty.is_int();
             Some((if is_pointer { self.graph.add(Op::Lane(Lane::PtrToInt), integer, &[start]) } else { start }, step))
@@ -198,7 +212,7 @@ impl<'m> Reader<'_, 'm> {
         *bound = Some(bound.map_or(count, |other| self.graph.apply(Lane::UMin, &[other, count])));
     }
 
-    fn stream(&mut self, access: &Access<'m>) -> Option<Stream> {
+    pub(super) fn stream(&mut self, access: &Access<'m>) -> Option<Stream> {
         Some(Stream { step: self.step(access)?, start: self.first_address(access.place?), bytes: access.ty.bytes() })
     }
 

@@ -6,8 +6,10 @@ use llvm::ir::{Block, Value};
 
 /// The nodes that stand for one inner loop. Its `Op::Enter` and `Op::Leave` have its place in the body's list.
 pub struct InnerLoop {
-    /// How many turns it has taken.
+    /// The number of the turn, which all lanes share.
     pub turn: Id,
+    /// The number of a lane's first turn, if that is not 0. Lanes that start on a diagonal then work on one row.
+    pub delay: Option<Id>,
     /// Whether an iteration enters it, and if so, the turns that it takes.
     pub guard: Id,
     pub turns: Id,

@@ -7,6 +7,7 @@ use crate::analysis::WalkOffset;
 use crate::graph::nodes::{BOOL, Id, Lane, Layout, Op, Scalar};
 use itertools::Itertools;
 use llvm::ir::Value;
+use std::cmp::Reverse;
 
 /// Accesses that one wide access can make.
 pub struct Group<'m> {
@@ -71,14 +72,11 @@ impl<'m> Reader<'_, 'm> {
                 let address = self.first_address(place);
                 self.graph.add(Op::Fetch(access.alignment), access.ty, &[address])
             }
-            _ => {
-                let address = self.addresses(&access)?;
-                let args = [
-                    address,
-                    if access.place.is_none() { self.guarded(&access, address, condition)? } else { condition },
-                ];
+            (_, Some(_)) => {
+                let args = [self.addresses(&access)?, condition];
                 self.graph.add(Op::Gather(access.alignment), access.ty, &args)
             }
+            (_, None) => self.indexed_load(&access, condition)?,
         };
         // The graph's loads come before its stores, so what this iteration has stored here is handed over.
         Ok(self.stored(&access, position, Some(loaded))?.0.unwrap_or(loaded))
@@ -110,7 +108,8 @@ impl<'m> Reader<'_, 'm> {
     }
 
     pub(super) fn stores(&mut self) -> Result<Vec<Id>, Refusal> {
-        let stores: Vec<_> = self.accesses.iter().filter(|access| access.stores()).copied().collect();
+        let stores = self.accesses.iter().filter(|access| access.stores()).copied();
+        let stores = stores.sorted_by_key(|store| Reverse(self.lead(store).unwrap_or(0))).collect_vec();
         let nodes = stores.iter().map(|store| self.store(store)).collect::<Result<Vec<_>, _>>()?;
         Ok(nodes.into_iter().unique().collect())
     }
@@ -120,7 +119,8 @@ impl<'m> Reader<'_, 'm> {
             return Ok(tally);
         }
         let has_gaps = |group: &Group<'m>| group.members.iter().any(Option::is_none);
-        let Some(group) = self.group(store).filter(|group| !has_gaps(group) || self.target.masks(store.ty)) else {
+        let masks = self.target.masks(store.ty) && !self.decisions.by_lane;
+        let Some(group) = self.group(store).filter(|group| !has_gaps(group) || masks) else {
             let ([value, condition], addresses) = (self.outcome(store)?, self.addresses(store)?);
             let compact = self.compacting_store(store, value, condition);
             return Ok(compact.unwrap_or_else(|| {

@@ -4,9 +4,9 @@
 //! The roots' stores then list all that must stay in order: each load and store, and the two ends of each inner loop.
 
 use super::Reader;
-use super::{InnerLoop, Slot};
+use super::{Grid, InnerLoop, Slot};
 use crate::Refusal;
-use crate::analysis::LoopAnalysis;
+use crate::analysis::{Access, LoopAnalysis};
 use crate::graph::nodes::{BOOL, Id, Lane, Layout, Op, Rate, Scalar};
 use itertools::Itertools;
 use llvm::analysis::{Scev, ScevKind};
@@ -48,10 +48,14 @@ impl<'m> Reader<'_, 'm> {
         let (preheader, header, latch) = (inner.region.preheader, inner.region.header(), inner.region.latch());
         let (exit, number) = (inner.region.only_exit().ok_or(Refusal::EarlyExit)?, self.nest.loops.len());
         let (guard, turns) = (self.condition(preheader)?, self.turns(latch)?);
-        let is_uniform = self.graph.is_uniform(guard) && self.graph.is_uniform(turns);
+        let delay = self.rows_down(inner).map(|rows| {
+            let args = [0, rows].map(|number| self.offset(number));
+            self.graph.add(Op::Induction, self.graph[turns].ty, &args)
+        });
+        let is_uniform = self.graph.is_uniform(guard) && self.graph.is_uniform(turns) && delay.is_none();
         let running = if is_uniform { self.graph.truth(true) } else { self.graph.add(Op::Running(number), BOOL, &[]) };
         let turn = self.graph.add(Op::Turn(number), self.graph[turns].ty, &[]);
-        self.nest.loops.push(InnerLoop { turn, guard, turns, running, slots: Vec::new() });
+        self.nest.loops.push(InnerLoop { turn, delay, guard, turns, running, slots: Vec::new() });
         self.nest.open.push((header, number));
 
         // What each slot starts as, and the value of a turn that it takes next.
@@ -77,7 +81,7 @@ impl<'m> Reader<'_, 'm> {
             });
             self.values.insert(phi, self.graph.add(Op::Final(number, slot), ty, &[]));
         }
-        let firsts = [guard, turns].into_iter().chain(slots.iter().map(|&(first, _)| first)).collect_vec();
+        let firsts = [guard, turns].into_iter().chain(delay).chain(slots.iter().map(|&(first, _)| first)).collect_vec();
         self.add_effect(Op::Enter(number), BOOL, &firsts)?;
         self.read_blocks(inner, running)?;
         let nexts: Vec<_> = slots.iter().map(|&(_, next)| self.value(next)).try_collect()?;
@@ -91,6 +95,40 @@ impl<'m> Reader<'_, 'm> {
         self.nest.closed.extend(&inner.region.blocks);
         self.conditions.insert(exit, guard);
         Ok(())
+    }
+
+    /// The rows by which each iteration starts an inner loop further down than the one before, as in a triangle.
+    fn rows_down(&self, inner: &LoopAnalysis<'m>) -> Option<i64> {
+        let facts = self.facts;
+        let rows = |access: &Access<'m>| {
+            let (header, rows) = facts.recurrence(facts.expression(access.instruction.access()?.0)?)?;
+            let is_regular = header == inner.region.header() && facts.is_invariant(rows.step);
+            let outer = facts.affine(rows.start).filter(|_| is_regular)?;
+            Some(self.diagonal(outer.step, rows.step, access.bytes as i64)?.0)
+        };
+        inner.accesses.iter().find_map(rows)
+    }
+
+    /// The address of an access in the first iteration, and its step, at turns that all lanes share.
+    fn at_shared_turns(&mut self, grid: &Grid) -> (Id, Id) {
+        let (mut address, mut step) = (grid.start, grid.step);
+        for &(number, pitch) in &grid.pitches {
+            let InnerLoop { turn, delay, .. } = self.nest.loops[number];
+            address = self.after_turns(address, pitch, turn);
+            let Some(rows) = delay.map(|delay| self.graph[delay].args[1]) else { continue };
+            let diagonal = grid.last_pitch.and_then(|pitch| self.diagonal(grid.stride, pitch, grid.bytes));
+            step = match diagonal
+                .filter(|&(own, _)| grid.pitches.len() == 1 && self.graph.as_integer(rows) == Some(own))
+            {
+                Some((_, along)) => self.offset(along),
+                None if step == pitch && self.graph.as_integer(rows) == Some(1) => self.offset(0),
+                None => {
+                    let passed = self.graph.apply(Lane::Mul, &[pitch, rows]);
+                    self.graph.apply(Lane::Sub, &[step, passed])
+                }
+            };
+        }
+        (address, step)
     }
 
     fn turns(&mut self, latch: Block<'m>) -> Result<Id, Refusal> {
@@ -139,12 +177,14 @@ impl<'m> Reader<'_, 'm> {
         if header == self.region.header() {
             return Some(self.graph.add(Op::Induction, ty, args));
         }
-        Some(self.after_turns(start, step, self.open_loop(header)?))
+        let InnerLoop { turn, delay, .. } = self.nest.loops[self.open_loop(header)?];
+        let taken = delay.map_or(turn, |delay| self.graph.apply(Lane::Sub, &[turn, delay]));
+        Some(self.after_turns(start, step, taken))
     }
 
-    /// `start`, moved on by `step` for each turn that an inner loop has taken.
-    fn after_turns(&mut self, start: Id, step: Id, number: usize) -> Id {
-        let turn = self.graph.resize(self.nest.loops[number].turn, self.graph.bits(step), false);
+    /// `start`, moved on by `step` for each of so many turns.
+    fn after_turns(&mut self, start: Id, step: Id, turns: Id) -> Id {
+        let turn = self.graph.resize(turns, self.graph.bits(step), false);
         let travelled = self.graph.apply(Lane::Mul, &[turn, step]);
         self.plus(start, travelled)
     }
@@ -176,12 +216,10 @@ impl<'m> Reader<'_, 'm> {
         }
         let (condition, alignment, loads) = (self.condition(block)?, access.alignment(), data == access);
         let grid = self.grid(pointer, ty.bytes());
-        let step = grid.as_ref().and_then(|grid| self.graph.as_integer(grid.step));
-        let mut address = match &grid {
-            Some(grid) => grid.pitches.iter().fold(grid.start, |at, &(number, by)| self.after_turns(at, by, number)),
-            None => self.value(pointer)?,
-        };
-        // A loop takes a turn only if some lane does.
+        let (first, stride) = grid.as_ref().map(|grid| self.at_shared_turns(grid)).unzip();
+        let step = stride.and_then(|stride| self.graph.as_integer(stride));
+        let mut address = first.map_or_else(|| self.value(pointer), Ok)?;
+        // A loop takes a turn only if some lane does, or between two such turns.
         let is_shared = if grid.is_some() { step == Some(0) } else { self.graph.is_uniform(address) };
         let is_fetch = loads && is_shared && condition == running;
         if !(is_fetch && self.nest.open.is_empty()) {
@@ -191,8 +229,8 @@ impl<'m> Reader<'_, 'm> {
         let is_certain = self.graph.as_integer(condition).is_some();
         let factor = factor.filter(|&factor| factor.abs() == 1 || (loads && is_certain && self.target.groups(factor)));
         let layout = factor.map(|it| Layout { factor: it.unsigned_abs() as u32, span: 1, reversed: it < 0, alignment });
-        if let Some(grid) = grid.as_ref().filter(|_| layout.is_none() && !is_fetch) {
-            address = self.graph.add(Op::Induction, address_type, &[address, grid.step]);
+        if let Some(stride) = stride.filter(|_| layout.is_none() && !is_fetch) {
+            address = self.graph.add(Op::Induction, address_type, &[address, stride]);
         }
         let always = self.analysis.always_runs(block);
         self.nest.walks |= always && step.is_some_and(|step| step != 0);

@@ -13,6 +13,8 @@ pub struct Progression {
 #[derive(Clone, Copy)]
 pub enum Derived {
     Induction(Progression),
+    /// A float that is a 32-bit count of this unit.
+    Counted(Progression, Id),
     /// What lies at an address, with its alignment.
     Loaded(Progression, u32),
 }

@@ -26,6 +26,7 @@ pub(super) struct Reader<'a, 'm> {
     /// Whether a total that the loop itself uses is read as a running one.
     pub(super) reads_scans: bool,
     pub(super) premises: Vec<Id>,
+    pub(super) has_short_factors: bool,
     /// What a carried value is after the iterations, where reading the body has shown that.
     pub(super) known_results: FxHashMap<Value<'m>, Id>,
     /// The recurrences whose next value is being read.
@@ -73,17 +74,28 @@ impl<'m> Reader<'_, 'm> {
         Some(Progression { start: self.expression(affine.start).ok()?, step: self.expression(affine.step).ok()? })
     }
 
+    /// The constant that a node is, or that it is assumed to be.
+    pub(super) fn assumed_integer(&self, id: Id) -> Option<i64> {
+        let Op::Expression(expression) = self.graph[id].op else { return self.graph.as_integer(id) };
+        self.facts.value_of(self.facts.assuming(expression))?.integer()
+    }
+
     pub(super) fn trips(&mut self) -> Result<Id, Refusal> {
         let back_edges = self.analysis.back_edges().ok_or(Refusal::Uncounted)?;
         let counter = self.facts.type_of(back_edges);
         let bits = self.scalar(counter)?.bits();
         // A loop that walks through memory ends before its count can wrap.
         let walks = self.accesses.iter().any(|access| access.always && self.step(access).is_some_and(|step| step != 0));
-        let (low, high) = self.facts.range(back_edges);
-        if !(walks || self.nest.walks || bits < self.pointer_bits || (low >= 0 && high < 1 << 31)) {
+        let ((low, high), most) = (self.facts.range(back_edges), self.facts.trip_facts().most);
+        let is_bounded = (1..1 << 31).contains(&most);
+        if !(walks || self.nest.walks || is_bounded || bits < self.pointer_bits || (low >= 0 && high < 1 << 31)) {
             return Err(Refusal::CountTooLarge);
         }
-        self.expression(self.facts.trips(back_edges, self.pointer_bits))
+        let trips = self.expression(self.facts.trips(back_edges, self.pointer_bits))?;
+        if is_bounded {
+            self.graph.restrict(trips, Range::new(1, most));
+        }
+        Ok(trips)
     }
 
     pub(super) fn exit(&mut self, value: Value<'m>) -> Exit {

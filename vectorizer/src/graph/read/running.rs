@@ -20,7 +20,7 @@ struct Compaction<'m> {
 
 impl<'m> Reader<'_, 'm> {
     /// Whether anything but a phi's own next value depends on it.
-    fn is_observed(&self, phi: Value<'m>) -> bool {
+    pub(super) fn is_observed(&self, phi: Value<'m>) -> bool {
         let (mut pending, mut seen) = (vec![phi], FxHashSet::default());
         while let Some(value) = pending.pop() {
             let is_carried = value.is(LLVMPHI) && value.block() == Some(self.region.header());

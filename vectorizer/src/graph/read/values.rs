@@ -130,6 +130,8 @@ impl<'m> Reader<'_, 'm> {
         let graph = &mut self.graph;
         let is_wide = graph.is_uniform(factor) && graph.as_integer(factor).is_none() && !graph.fits(factor, 16, true);
         let is_plain = self.analysis.inner.is_empty() && self.region.only_exit().is_some();
+        // A premise is tested once, but what a search holds or fetches may change.
+        let is_plain = is_plain && !self.decisions.rare && !self.decisions.stretches;
         if !(is_plain && is_wide && graph.bits(factor) == 32 && !graph.is_uniform(other) && graph.fits(other, 16, true))
         {
             return factor;
@@ -137,6 +139,7 @@ impl<'m> Reader<'_, 'm> {
         let low = graph.resize(factor, 16, true);
         let same = graph.resize(low, 32, true);
         self.premises.push(graph.apply(Lane::Eq, &[same, factor]));
+        self.has_short_factors = true;
         // LLVM would fold the truncation into shifts, in which the back end finds no widening multiply.
         let hidden = graph.apply(Lane::Hide, &[low]);
         graph.resize(hidden, 32, true)

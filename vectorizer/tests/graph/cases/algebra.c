@@ -80,3 +80,16 @@ CASE(rounded_product, i16, i16, u8) { MAP(CLAMP((i32)(a[i] * 77 + 32) >> 6, -327
 // emits: neon sqrshrun
 // lanes: 8
 CASE(rounded_average, u8, i16, i16) { MAP(CLAMP((a[i] + b[i] + 32) >> 6, 0, 255)); }
+
+// rewrites: narrow sat round
+// fires: rounding-by-multiply
+// emits: x86 pmulhrsw
+// misses: rounding-by-multiply if + 16 => + 15
+// lanes: 16
+CASE(rounded_mix, u8, u8, u8) { MAP(CLAMP((a[i] * 45 - b[i] * 13 + 16) >> 5, 0, 255)); }
+
+// rewrites: satsum sat round
+// fires: rounding-by-multiply
+// emits: x86 pmulhrsw
+// lanes: 16
+CASE(rounded_clamped_average, u8, i16, i16) { MAP(CLAMP((a[i] + b[i] + 16) >> 5, 0, 255)); }

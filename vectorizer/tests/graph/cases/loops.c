@@ -181,9 +181,20 @@ CASE(nest, u32, u32, u32) {
 // refused: no reduction
 CASE(hash, u32, u32, u32) { FOLD(u32, 0, s * 31 + a[i]); }
 
-// A NaN would replace the maximum, and the next value would replace that.
-// refused: no reduction
-CASE(maximum_that_takes_nans, f32, f32, f32) { FOLD(f32, 0, MAX(s, a[i])); }
+// extents: n+2 n n
+CASE(stores_that_follow_each_other, u32, u32, u32) { EACH { out[i] = a[i]; if (b[i] & 1) out[i + 2] += b[i]; } return 0; }
+
+// extents: n+1 n n
+CASE(stores_that_follow_backwards, u16, u16, u16) { for (int i = n - 1; i >= 0; i--) out[i] = a[i], out[i + 1] = b[i]; return 0; }
+
+CASE(float_that_counts, f32, f32, f32) { f32 x = -3.5f; EACH out[i] = a[i] * (x += 0.25f); return (i64)(4 * x); }
+
+// Its sums are exact for only 4,216 iterations, so a longer loop takes LLVM's code.
+// extents: 4300 n n
+CASE(float_that_stops_counting, f32, u8, u8) { f32 x = 16773000; for (int i = 0; i < 4200 + n % 64u; i++) out[i] = x++; return 0; }
+
+// refused: must keep its order
+CASE(float_that_rounds, f32, f32, f32) { f32 x = 0; EACH out[i] = a[i] * (x += 0.1f); return 0; }
 
 // refused: it calls
 // edits: hook

@@ -88,3 +88,37 @@ CASE(nest_three_deep, f32, f32, f32) {
   }
   return 0;
 }
+
+// Each lane starts one row further down than the one before it.
+// extents: 150n n n
+// offers: outer
+CASE(nest_lower_triangle, u32, u32, u32) {
+  long size = MIN(n, 147), pitch = size + n % 3;
+  for (long column = 0; column < size; column++) {
+    u32 sum = b[column];
+    for (long row = column; row < size; row++) out[row * pitch + column] += sum = sum * 3 + a[row] + row;
+  }
+  return 0;
+}
+
+// A band whose rows rise as its columns go on, in some columns only.
+// extents: n 150n+900 n
+// offers: outer
+CASE(nest_rising_band, f32, f32, i32) {
+  for (long column = 0; column < MIN(n, 140); column++) {
+    f32 sum = 0;
+    if (b[column] & 6) for (long row = 0; row < 3 + n % 4u; row++) sum += a[(n - 1 - column + row) * 150 + column];
+    out[column] = sum;
+  }
+  return 0;
+}
+
+// extents: 150n n n
+// offers: outer
+CASE(nest_with_a_diagonal, u32, u32, u32) {
+  for (long column = 0; column < MIN(n, 150); column++) {
+    for (long row = 0; row < n; row++) out[row * 150 + column] = a[row];
+    out[column * 151] = b[column];
+  }
+  return 0;
+}

@@ -111,3 +111,7 @@ CASE(search_for_a_total, u8, u32, u8) { u32 sum = 0; EACH if ((sum += a[i]) > 20
 
 // refused: earlier iteration may store
 CASE(search_of_what_is_stored, u32, u32, u8) { for (int i = 3; i < n; i++) { if (out[i - 3] == 5) return i; out[i] = a[i]; } return 0; }
+
+// data: ended
+// offers: scalarto
+CASE(search_after_scalar_iterations, u8, u8, u8) { u32 sum = 0; for (unsigned long i = 0; a[i]; i++) sum += out[i] = b[i]; return sum; }

@@ -3,7 +3,7 @@
 use super::network::Bundle;
 use super::{Packer, grouped};
 use crate::graph::block::terms::Term;
-use crate::graph::nodes::{Id, Lane};
+use crate::graph::nodes::{Id, Lane, Op, Range};
 use itertools::Itertools;
 
 /// So many like operands are better added up across lanes, unless each lane's lie just beside the last one's.
@@ -30,7 +30,16 @@ impl Packer<'_, '_> {
         let products = self.byte_products(lanes, &mut columns, bits);
         let mut parts = products.into_iter().map(|product| (vec![1; lanes.len()], product)).collect_vec();
         parts.extend(columns.into_iter().map(|(factors, column)| (factors, self.value(&column, bits))));
-        self.weighted_sum(parts, &constants, bits)
+        let sum = self.weighted_sum(parts, &constants, bits);
+        // Adding the constant of a short sum cannot overflow, which the patterns for rounding need to know.
+        if bits == 16
+            && lanes.iter().all(|&term| self.terms.has_short_parts(term))
+            && let Some((Lane::Add, &[rest, last])) = self.graph().as_lane(sum)
+            && let Some(constant @ 1..) = self.graph().as_integer(last).filter(|&it| it == constants[0])
+        {
+            self.graph().restrict(rest, Range::new(i16::MIN, i64::from(i16::MAX) - constant));
+        }
+        sum
     }
 
     fn are_totals(&self, lanes: &[Term]) -> bool {
@@ -93,8 +102,12 @@ impl Packer<'_, '_> {
         }
     }
 
-    /// Each value, and the result, comes with whether it is to be negated. Neighbours are added first.
+    /// Each value, and the result, comes with whether it is to be negated. Neighbours are added first, unless they are
+    /// products that an instruction can add as it makes them.
     pub(super) fn add_up(&mut self, mut values: Vec<(bool, Id)>) -> (bool, Id) {
+        let graph = &self.vectors.graph;
+        let is_product = |&(_, id): &(bool, Id)| graph[id].op == Op::Lane(Lane::Mul) && !graph.is_uniform(id);
+        let chains = self.grammar.accumulates_products() && values.iter().all(is_product);
         while values.len() > 1 {
             let add = |pair: &[(bool, Id)]| match *pair {
                 [(true, first), (false, second)] => (false, self.graph().apply(Lane::Sub, &[second, first])),
@@ -102,7 +115,8 @@ impl Packer<'_, '_> {
                 [(is_negative, first), (_, second)] => (is_negative, self.graph().apply(Lane::Add, &[first, second])),
                 _ => pair[0],
             };
-            values = values.chunks(2).map(add).collect();
+            let (now, later) = values.split_at(if chains { 2 } else { values.len() });
+            values = now.chunks(2).map(add).chain(later.iter().copied()).collect();
         }
         values[0]
     }

@@ -161,3 +161,21 @@ fn a_short_sum_keeps_its_value_wherever_its_premises_hold() {
         assert!(holds || first.abs() + second.abs() > 128, "{first} {second}");
     }
 }
+
+#[test]
+fn a_weighted_difference_keeps_its_value_as_weighted_bytes() {
+    let terms = &mut Terms::default();
+    let (cells, weight) = (cells(terms, 2, 255), terms.input(2, Range::of(32, true), false));
+    let difference = terms.sum([(cells[1], 1), (cells[0], -1)], 0);
+    let product = terms.make(Kind::Product, &[difference, weight]);
+    let sum = terms.sum([(cells[0], 16), (product, 1)], 8);
+    let mut short = [sum];
+    let premises = terms.shorten_sums(&mut short, true);
+    assert!(terms.fits(short[0], 16, true) && !terms.live(&short).contains(&difference));
+    for (weight, bytes) in (-140..140).cartesian_product([[0, 0], [0, 255], [255, 0], [255, 255], [3, 200]]) {
+        let given = [bytes[0], bytes[1], weight];
+        let holds = premises.iter().all(|&premise| value(terms, premise, &given) == 1);
+        assert!(!holds || value(terms, short[0], &given) == value(terms, sum, &given), "{given:?}");
+        assert!(holds || !(0..=16).contains(&weight), "{weight}");
+    }
+}

@@ -3,6 +3,7 @@
 use super::{Kind, Term, Terms};
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeMap;
 
 const SHORT: u32 = 16;
 /// With wider factors, the bounds of a sum might not fit 64 bits.
@@ -16,6 +17,10 @@ impl Terms {
     /// taken to fit 8 bits. Any other weight of a 16-bit value is taken to fit 16 bits itself. Gives the conditions under
     /// which that is so, which do not vary.
     pub fn shorten_sums(&mut self, roots: &mut [Term], has_byte_weights: bool) -> Vec<Term> {
+        if has_byte_weights {
+            let weights = self.weights(roots);
+            self.rebuild(roots, |terms, _, term| terms.by_bytes(term, &weights).unwrap_or(term));
+        }
         let (weights, mut premises) = (self.weights(roots), Vec::new());
         self.rebuild(roots, |terms, _, term| {
             let Some((weight, value)) = terms.weighted(term, &weights) else { return term };
@@ -40,6 +45,27 @@ impl Terms {
             terms.wrap(term, SHORT, true)
         });
         premises.into_iter().unique().collect()
+    }
+
+    /// `16 * a + w * (b - a)` as `(16 - w) * a + w * b`, where a weight multiplies a sum of bytes.
+    fn by_bytes(&mut self, sum: Term, weights: &FxHashSet<Term>) -> Option<Term> {
+        let Kind::Sum { constant, .. } = self[sum].kind else { return None };
+        let (one, mut shares, mut is_expanded) = (self.constant(1), BTreeMap::<_, Vec<_>>::new(), false);
+        for (term, factor) in self.parts(sum).0 {
+            let (weight, value) = self.weighted(term, weights).unwrap_or((one, term));
+            let (bytes, 0) = self.parts(value) else { return None };
+            is_expanded |= bytes.len() > 1;
+            for (byte, own) in bytes {
+                (self.fits(byte, 8, false) && self.reads_memory(byte)).then_some(())?;
+                shares.entry(byte).or_default().push((weight, factor.checked_mul(own)?));
+            }
+        }
+        let product = |(byte, share)| {
+            let weight = self.sum(share, 0);
+            (self.make(Kind::Product, &[weight, byte]), 1)
+        };
+        let products = is_expanded.then(|| shares.into_iter().map(product).collect_vec())?;
+        Some(self.sum(products, constant))
     }
 
     /// Whether any of a sum's operands, with their factors, add up to a number of 16 bits.

@@ -149,3 +149,10 @@ BLOCK(rows_transformed, i16, i16, u8) {
   }
   return 0;
 }
+
+// offers: w4, shortsums
+BLOCK(rows_between_neighbours, u8, u8, u8) {
+  int weight = k % 5 ? k % 17 : k * 9;
+  AREA(w, h) OUT(x) = CLAMP((16 * A(x, 0) + weight * (A(x + 1, 0) - A(x, 0)) + 8) >> 4, 0, 255);
+  return 0;
+}

@@ -2,6 +2,7 @@
 
 use crate::Loop;
 use crate::analysis::{Access, LoopAnalysis};
+use crate::graph::read::only_computes;
 use llvm::analysis::Scev;
 use llvm::ir::Opcode::{LLVMLoad, LLVMStore};
 use llvm::ir::{Builder, Value};
@@ -31,11 +32,6 @@ fn forward_one(analysis: &LoopAnalysis) -> Option<()> {
     load.replace_uses_with(carried);
     load.erase();
     Some(())
-}
-
-/// Whether an instruction always ends, and touches memory only as a plain load or store.
-fn only_computes(instruction: Value) -> bool {
-    super::read::admit(instruction).is_ok() && (instruction.access().is_none() || instruction.is_plain_access())
 }
 
 /// The only store that can reach a load's memory, if it writes just what the next iteration loads.
