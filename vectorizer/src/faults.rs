@@ -31,6 +31,7 @@ pub fn avoid(function: Function) -> bool {
         function.remove_string_attribute(PLANNED);
         hide_store_masks(function);
         drop_sse4a(function);
+        keep_selects(function);
     }
     mask_off_gaps(function)
 }
@@ -107,6 +108,18 @@ fn drop_sse4a(function: Function) {
         && function.instructions().any(is_narrow)
     {
         function.set_string_attribute("target-features", &features.replace("+sse4a", "-sse4a"));
+    }
+}
+
+/// For several AArch64 cores, the back end makes branches of the selects in a loop, even of those that are marked as
+/// unpredictable.
+fn keep_selects(function: Function) {
+    let is_marked = |each: Value| each.is(Opcode::LLVMSelect) && each.metadata("unpredictable").is_some();
+    if let Some(features) = function.string_attribute("target-features")
+        && function.triple().starts_with("aarch64")
+        && function.instructions().any(is_marked)
+    {
+        function.set_string_attribute("target-features", &format!("{features},-enable-select-opt"));
     }
 }
 

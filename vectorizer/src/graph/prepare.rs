@@ -28,5 +28,6 @@ pub(super) fn widened<'m>(site: &Loop<'m>, plan: &GraphPlan) -> Result<Loop<'m>,
 
 pub(super) fn reshape_innermost(site: &Loop) {
     reshape::peel_trailing_indices(site);
+    reshape::part_stores(site);
     reshape::forward_stores(site);
 }

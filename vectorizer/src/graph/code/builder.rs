@@ -5,6 +5,7 @@ use crate::graph::nodes::Scalar;
 use crate::hints::Hints;
 use llvm::ir::Opcode::LLVMSelect;
 use llvm::ir::{self, Block, IntPredicate, Position, Type, Value, fast_math};
+use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::ops::Deref;
 
@@ -14,7 +15,7 @@ pub struct Builder<'m> {
     anchor: Block<'m>,
     /// What each new loop is marked with.
     pub hints: Hints<'m>,
-    spares: RefCell<Vec<(Type<'m>, Value<'m>)>>,
+    spares: RefCell<FxHashMap<(Type<'m>, bool), Value<'m>>>,
 }
 
 /// What a lane can hold, if it can hold this.
@@ -110,14 +111,11 @@ impl<'m> Builder<'m> {
     }
 
     /// Room on the stack for the lanes of a fixed vector. It is opaque, or LLVM would branch around each use of it.
-    pub fn spare(&self, ty: Type<'m>) -> Value<'m> {
-        let mut spares = self.spares.borrow_mut();
-        let known = spares.iter().find(|(own, _)| *own == ty).map(|&(_, slot)| slot);
-        self.opaque(known.unwrap_or_else(|| {
+    /// Loads have room of their own, so that none waits for a store.
+    pub fn spare(&self, ty: Type<'m>, is_written: bool) -> Value<'m> {
+        self.opaque(*self.spares.borrow_mut().entry((ty, is_written)).or_insert_with(|| {
             let entry = self.anchor.function().instructions().next().expect("a function has an instruction");
-            let slot = ir::Builder::before(entry).alloca(ty.element().array_of(ty.lanes().into()));
-            spares.push((ty, slot));
-            slot
+            ir::Builder::before(entry).alloca(ty.element().array_of(ty.lanes().into()))
         }))
     }
 

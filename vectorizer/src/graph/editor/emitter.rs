@@ -15,6 +15,7 @@ use crate::graph::nodes::Op;
 use crate::graph::read::{Body, Check, Derived, Exit, Progression};
 use crate::graph::target::Target;
 use crate::hints::Hints;
+use llvm::ir::FloatPredicate::LLVMRealORD;
 use llvm::ir::Opcode::{LLVMAnd, LLVMFMul, LLVMLShr, LLVMOr, LLVMPtrToInt, LLVMSIToFP};
 use llvm::ir::{Block, Value};
 
@@ -88,7 +89,7 @@ impl<'m> Emitter<'_, 'm> {
         if body.peels_last() {
             self.trips = last;
         }
-        let end = self.after_escapes(self.stage(stage, first));
+        let end = self.after_doubts(self.after_escapes(self.stage(stage, first.clone())), first);
         let peeled = body.peels_last().then(|| self.iteration(&end, false));
         for &(phi, exit) in &body.exits {
             let value = match (exit, &peeled) {
@@ -143,6 +144,17 @@ impl<'m> Emitter<'_, 'm> {
                 Progress { index: end.index, values: widener.close(&at.values, &end.values) }
             }
         }
+    }
+
+    fn after_doubts(&self, end: Progress<'m>, first: Progress<'m>) -> Progress<'m> {
+        let (ir, body) = (self.ir, self.body);
+        let doubted = body.doubted.iter().map(|&phi| end.values[body.carried_index(phi)]);
+        let are_numbers = doubted.map(|value| ir.compare_floats(LLVMRealORD, value, value));
+        let Some(is_sure) = are_numbers.reduce(|all, next| ir.and(all, next)) else { return end };
+        ir.version(ir.freeze(is_sure), true, |is_sure| match is_sure {
+            true => end.clone(),
+            false => self.scalar_loop(self.trips, first.clone()),
+        })
     }
 
     /// Where vectors have given up, the scalar loop runs the rest. A body that can do so carries no values.

@@ -45,11 +45,11 @@ impl<'m> Part<'_, 'm> {
         whole: impl FnOnce() -> Vec<Value<'m>>,
         mixed: impl FnOnce(&dyn Fn(u32) -> Value<'m>) -> Vec<Value<'m>>,
     ) -> Vec<Value<'m>> {
-        let (ir, word, mut paths) = (self.ir, self.word(mask), Vec::new());
+        let (ir, word, is_store, mut paths) = (self.ir, self.word(mask), none.is_empty(), Vec::new());
         let outcome = |values| Progress { index: self.index, values };
         ir.leave_if(&mut paths, ir.compare(LLVMIntEQ, word, ir.like(word, -1)), || outcome(whole()));
         ir.leave_if(&mut paths, ir.compare(LLVMIntEQ, word, word.ty().zero()), || outcome(none));
-        let (spare, size) = (ir.spare(ty), ir.size_of(ty.element()));
+        let (spare, size) = (ir.spare(ty, is_store), ir.size_of(ty.element()));
         let place = |lane: u32| {
             let shifted = ir.binary(LLVMLShr, word, ir.like(word, lane * (word.ty().bits() / ty.lanes())));
             let is_on = ir.compare(LLVMIntNE, ir.and(shifted, ir.like(word, 1)), word.ty().zero());

@@ -38,6 +38,8 @@ pub struct Body<'m> {
     pub again: Dependences,
     /// Uniform conditions without which the graph does not compute what the loop does.
     pub premises: Vec<Id>,
+    /// The carried floats for which a NaN may stand for a result that vectors cannot tell. The scalar loop then starts over.
+    pub doubted: Vec<Value<'m>>,
     /// Whether LLVM 22 would miscompile it in fixed vectors of two lanes.
     pub fails_in_pairs: bool,
 }
@@ -75,6 +77,7 @@ impl<'m> Body<'m> {
             reads_scans: reads_scans && analysis.inner.is_empty(),
             premises: Vec::new(),
             has_short_factors: false,
+            doubted: None,
             known_results: FxHashMap::default(),
             open: FxHashSet::default(),
             conditions: FxHashMap::default(),
@@ -103,6 +106,8 @@ impl<'m> Body<'m> {
             let effects = reader.read_nest()?;
             (reader.trips()?, reader.nest_dependences(false)?, reader.nest_dependences(true)?, effects)
         };
+        let can_run_twice = stores.is_empty() && search.is_none() && analysis.inner.is_empty() && !decisions.keeps_sums;
+        reader.doubted = can_run_twice.then(Vec::new);
         let roots = Roots { stores, results: reader.results(trips)? };
         if roots.stores.iter().any(|&store| reader.graph.rate(store) == Rate::Total) {
             return Err(Refusal::RunningTotal);
@@ -110,7 +115,7 @@ impl<'m> Body<'m> {
         let exits = region.only_exit().filter(|_| search.is_none()).into_iter().flat_map(Block::phis);
         let exits = exits.map(|phi| (phi, reader.exit(phi.incoming_from(region.latch())))).collect();
         require(!decisions.short_factors || reader.has_short_factors, Refusal::NoWideFactor)?;
-        let Reader { premises, graph, named, carried, derived, nest, .. } = reader;
+        let Reader { premises, graph, named, carried, derived, nest, doubted, .. } = reader;
         let fails_in_pairs = crate::apply::becomes_halfword_sqdmulh(site);
         Ok(Self {
             site: site.clone(),
@@ -127,6 +132,7 @@ impl<'m> Body<'m> {
             once,
             again,
             premises,
+            doubted: doubted.unwrap_or_default(),
             fails_in_pairs,
         })
     }

@@ -91,20 +91,38 @@ fn without_nans(graph: &mut Graph, pick: Lane, value: Id) -> Option<(Lane, Id)> 
 }
 
 /// `if (value > result) result = value`, or the same with `<`. A NaN never wins, and of two zeros the first does.
-fn strict_extreme(graph: &mut Graph, start: Id, next: Id, initial: Option<f64>, trips: Id) -> Option<Id> {
+/// `zero` gives that one, or a NaN.
+fn strict_extreme(
+    graph: &mut Graph,
+    [start, next]: [Id; 2],
+    initial: Option<f64>,
+    zero: impl FnOnce(&mut Graph, Id) -> Option<Id>,
+) -> Option<Id> {
     let (pick @ (Lane::Greater | Lane::Lesser), &[value, held]) = graph.as_lane(next)? else { return None };
     if held != start || graph.rate(value) == Rate::Total {
         return None;
     }
     let (ty, (lane, ordered)) = (graph[value].ty, without_nans(graph, pick, value)?);
     let flags = fast_math::NO_NANS | fast_math::NO_SIGNED_ZEROS;
-    let mut total = graph.insert(Node { op: Op::Reduce(lane, Method::AfterLoop), ty, args: vec![ordered], flags });
+    let total = graph.insert(Node { op: Op::Reduce(lane, Method::AfterLoop), ty, args: vec![ordered], flags });
     let zero_loses = initial.is_some_and(|initial| if pick == Lane::Greater { initial >= 0.0 } else { initial <= 0.0 });
-    if !zero_loses && graph[value].op != Op::Lane(Lane::FAbs) {
-        let args = [with_number(graph, Lane::Oeq, total, 0), first_zero(graph, value, trips)?, total];
-        total = graph.apply(Lane::Select, &args);
+    let result = graph.apply(pick, &[total, start]);
+    if zero_loses || graph[value].op == Op::Lane(Lane::FAbs) {
+        return Some(result);
     }
-    Some(graph.apply(pick, &[total, start]))
+    let (is_zero, zero) = (with_number(graph, Lane::Oeq, total, 0), zero(graph, value)?);
+    let wins = graph.apply(Lane::Olt, &if pick == Lane::Greater { [start, total] } else { [total, start] });
+    let zero_wins = graph.both(is_zero, wins);
+    Some(graph.apply(Lane::Select, &[zero_wins, zero, result]))
+}
+
+/// Zero, or a NaN if any of a float's values is a negative zero.
+fn only_zero(graph: &mut Graph, value: Id) -> Option<Id> {
+    let (ty, bits) = (graph[value].ty, bits_of(graph, value));
+    let (least, sign) = (reduce(graph, Lane::SMin, bits), graph[bits].ty.range().low as i64);
+    let nan = graph.add(Op::Constant(f64::NAN.to_bits() as i64), ty, &[]);
+    let args = [with_number(graph, Lane::Eq, least, sign), nan, graph.number(ty, 0)];
+    Some(graph.apply(Lane::Select, &args))
 }
 
 /// The first of a float's values that is a zero, with its sign.
@@ -150,8 +168,12 @@ impl<'m> Reader<'_, 'm> {
     /// What a carried value is after the iterations, if it is one of these kinds.
     pub(super) fn picked(&mut self, phi: Value<'m>, start: Id, next: Id, trips: Id) -> Option<Id> {
         let initial = phi.incoming_from(self.region.preheader).float();
+        let zero = |graph: &mut Graph, value| match &mut self.doubted {
+            Some(doubted) => only_zero(graph, value).inspect(|_| doubted.push(phi)),
+            None => first_zero(graph, value, trips),
+        };
         last_assigned(&mut self.graph, start, next, trips)
-            .or_else(|| strict_extreme(&mut self.graph, start, next, initial, trips))
+            .or_else(|| strict_extreme(&mut self.graph, [start, next], initial, zero))
             .or_else(|| self.place_of_extreme(start, next, trips))
     }
 

@@ -27,6 +27,8 @@ pub(super) struct Reader<'a, 'm> {
     pub(super) reads_scans: bool,
     pub(super) premises: Vec<Id>,
     pub(super) has_short_factors: bool,
+    /// See [`super::Body::doubted`]. None where the loop cannot run twice.
+    pub(super) doubted: Option<Vec<Value<'m>>>,
     /// What a carried value is after the iterations, where reading the body has shown that.
     pub(super) known_results: FxHashMap<Value<'m>, Id>,
     /// The recurrences whose next value is being read.

@@ -3,7 +3,9 @@
 mod forward;
 mod peel;
 mod split;
+mod stores;
 
 pub use forward::forward_stores;
 pub use peel::peel_trailing_indices;
 pub use split::split_nest;
+pub use stores::part_stores;

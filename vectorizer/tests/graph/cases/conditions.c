@@ -26,3 +26,20 @@ CASE(halfwords_loaded_while_they_exist, i16, i16, i16) { MAP(i < 21 && (n | a[i]
 // Each array has only the elements that are read.
 // extents: n n 7
 CASE(choice_of_arrays, u32, u32, u32) { EACH { const u32 *from = i < 7 && (out[i] & 1) ? b : a; out[i] = from[i] + 1; } return 0; }
+
+// LLVM makes one store of each of these pairs.
+// extents: 2n n n
+// has: store
+CASE(stores_to_either, u32, u32, u32) {
+  u32 *other = out + (n > 0 ? n : 0);
+  EACH if (a[i] & 4) out[i] = b[i] + other[i]; else other[i] = b[i] * 3;
+  return 0;
+}
+
+// extents: 3n n n
+ALIASED(stores_to_one_of_three, u16, u16, u16) {
+  if (n <= 0) return 0;
+  u16 *places[] = {out, out + n, out + n + n / 2};
+  EACH if (a[i] & 1) places[0][i] = 7; else if (b[i] & 2) places[1][i] = b[i] >> 1; else places[2][i] = a[i] >> 2;
+  return 0;
+}

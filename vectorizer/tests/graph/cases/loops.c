@@ -149,6 +149,24 @@ CASE(place_of_first_zero, u8, f32, u8) {
   return at;
 }
 
+// Either zero may come first, or be the only kind.
+CASE(least_of_two_zeros, u8, u32, u8) {
+  union { u32 bits; f32 value; } each, least = {.value = n % 5};
+  EACH {
+    each.bits = a[i] & 6 ? 0x40000000 | (a[i] & 0xffff) : (a[i] & n & 1) << 31;
+    if (each.value < least.value) least.value = each.value;
+  }
+  f32 result = least.value;
+  return __builtin_signbit(result) ? 1 : result == 0 ? 2 : (u64)(result * 0x1p23f);
+}
+
+CASE(greatest_of_two_zeros, f32, f32, f32) {
+  f32 s = -5;
+  EACH { f32 x = a[i] * b[i] > 0 ? -__builtin_fabsf(a[i]) : a[i] * 0; if (x > s) s = x; }
+  *(n > 0 ? out : &s) = s;
+  return 0;
+}
+
 // data: wild
 CASE(place_of_peak, u8, f32, u8) { f32 s = -1e9f; int at = -1; EACH if (a[i] > s) s = a[i], at = i; return at; }
 
