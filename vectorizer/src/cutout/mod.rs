@@ -16,6 +16,7 @@ pub(crate) use copier::Parameters;
 use crate::analysis::LoopAnalysis;
 use crate::costs::Question;
 use crate::graph::block::FixedBlock;
+use crate::graph::reshape::store_to_part;
 use crate::{Loop, Refusal};
 use llvm::analysis::TripFacts;
 use model::recording::{LONG, shortened};
@@ -104,8 +105,8 @@ impl CutOut {
             // With an early exit, the count that LLVM knows is only a bound.
             return Self::verbatim(target, analysis, TripFacts { exact: 0, ..trips });
         }
-        if analysis.crossings().next().is_some() {
-            // In buffers of their own, the walks would never meet.
+        if analysis.crossings().next().is_some() || store_to_part(analysis).is_some() {
+            // In buffers of their own, the accesses would never meet.
             return Self::verbatim(target, analysis, trips);
         }
         trips.exact = shortened(trips.exact);

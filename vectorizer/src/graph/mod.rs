@@ -16,7 +16,7 @@ mod nodes;
 mod patterns;
 mod prepare;
 mod read;
-mod reshape;
+pub(crate) mod reshape;
 mod schedule;
 mod target;
 

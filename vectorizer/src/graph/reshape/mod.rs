@@ -8,4 +8,4 @@ mod stores;
 pub use forward::forward_stores;
 pub use peel::peel_trailing_indices;
 pub use split::split_nest;
-pub use stores::part_stores;
+pub use stores::{part_stores, store_to_part};

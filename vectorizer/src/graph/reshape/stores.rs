@@ -44,16 +44,21 @@ fn falls_on<'m>(choice: Value<'m>, arm: Value<'m>) -> Value<'m> {
     taken
 }
 
-fn part_one(analysis: &LoopAnalysis) -> Option<()> {
+/// A store to part, with the choice in its address and the arms of that.
+pub fn store_to_part<'m>(analysis: &LoopAnalysis<'m>) -> Option<(Value<'m>, Value<'m>, Vec<Value<'m>>)> {
     let region = &analysis.region;
     let is_plain = analysis.inner.is_empty() && region.instructions().all(only_computes);
-    let (store, choice, arms) = region.instructions().filter(|it| is_plain && it.is(LLVMStore)).find_map(|store| {
+    region.instructions().filter(|it| is_plain && it.is(LLVMStore)).find_map(|store| {
         let address = store.operand(1);
         let choice = if address.is(LLVMGetElementPtr) { address.operand(0) } else { address };
         let walks = |index| !region.defines(index) || analysis.movement(index).is_some();
         let arms = arms(analysis, choice).filter(|_| choice == address || address.operands().skip(1).all(walks))?;
         Some((store, choice, arms))
-    })?;
+    })
+}
+
+fn part_one(analysis: &LoopAnalysis) -> Option<()> {
+    let (store, choice, arms) = store_to_part(analysis)?;
     let (address, before) = (store.operand(1), store.block()?);
     let after = before.split_before(store);
     before.terminator().erase();
@@ -66,7 +71,7 @@ fn part_one(analysis: &LoopAnalysis) -> Option<()> {
             ir.move_to(then);
             otherwise
         });
-        let base = if region.defines(arm) && !arm.is(LLVMPHI) { ir.copy(arm, |it| it) } else { arm };
+        let base = if analysis.region.defines(arm) && !arm.is(LLVMPHI) { ir.copy(arm, |it| it) } else { arm };
         let own = if choice == address { base } else { ir.copy(address, |it| if it == choice { base } else { it }) };
         ir.copy(store, |it| it).set_operand(1, own);
         ir.jump(after);
