@@ -111,6 +111,18 @@ fn drop_sse4a(function: Function) {
     }
 }
 
+/// The optimiser aborts on a scalable load that only bit casts use. It folds a single cast into the load before that.
+pub(crate) fn freeze_recast_loads(function: Function) {
+    let loads = |each: Value| each.is(Opcode::LLVMLoad) || each.calls("llvm.masked.load");
+    let is_scalable = |&each: &Value| loads(each) && each.ty().is_vector() && each.ty().is_scalable();
+    for load in function.instructions().filter(is_scalable).collect_vec() {
+        let casts = load.users().filter(|user| user.is(Opcode::LLVMBitCast)).collect_vec();
+        for cast in casts.into_iter().skip(1) {
+            cast.set_operand(0, Builder::before(cast).freeze(load));
+        }
+    }
+}
+
 /// For several AArch64 cores, the back end makes branches of the selects in a loop, even of those that are marked as
 /// unpredictable.
 fn keep_selects(function: Function) {

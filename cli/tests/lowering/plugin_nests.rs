@@ -117,3 +117,31 @@ fn a_plan_that_branches_on_the_data_is_no_choice_where_llvms_does_not() {
     }
     assert!(best.results.len() <= 9 && all.results.len() > 9, "{:?}", best.results);
 }
+
+const NESTS: &str = "float a[64][64], b[64][64], c[64][64];
+void both_ways(void) { for (int i = 1; i < 64; i++) {
+  for (int j = 1; j < 64; j++) a[j][i] = a[j - 1][i] + c[j][i];
+  for (int j = 1; j < 64; j++) b[j][i] = b[j][i - 1] + c[j][i]; } }
+int peak(void) { float most = a[0][0]; int at = 0; for (int i = 0; i < 64; i++)
+  for (int j = 0; j < 64; j++) if (c[i][j] > most) most = c[i][j], at = at * 3 + i * j & 0xffff;
+  return at; }
+void either(void) { float *p = a[0], *q = b[0], *r = c[0];
+  for (int i = 0; i < 2000; i++) if (r[i] < 0) q[i] = p[i] + r[i]; else p[i] = r[i] * r[i]; }";
+
+const NESTS_MAIN: &str = r#"
+#include <stdio.h>
+extern float a[64][64], b[64][64], c[64][64];
+void both_ways(void), either(void);
+int peak(void);
+int main(void) {
+  for (int n = 1; n < 20; n++) {
+    for (int i = 0; i < 4096; i++) c[i / 64][i % 64] = i * i * n % 1009 - 60 * n;
+    both_ways(), either();
+    printf("%d %a %a %a %a\n", peak(), a[63][n], b[n][63], a[n][n], b[n][n]);
+  }
+}"#;
+
+#[test]
+fn a_nest_is_split_or_searched_whole_and_each_arm_gets_its_store() {
+    check(NESTS, NESTS_MAIN, None, &[(3, "-outer-part1"), (6, "-rare"), (9, "-graph")]);
+}

@@ -6,6 +6,8 @@ use crate::time::{self, Bench, Cost, Workload};
 use crate::{Error, Trip};
 use model::choose::within_margin;
 use sim::core::Core;
+use std::collections::HashMap;
+use std::sync::Mutex;
 
 /// No predictor learns the branches of a call that is longer than this.
 const LEARNABLE_INSTRUCTIONS: f64 = 300_000.0;
@@ -15,11 +17,13 @@ const CHANGING_INSTRUCTIONS: f64 = 20_000.0;
 pub struct Timings<'w> {
     linked: &'w LinkedLoop<'w>,
     benches: Spares<Bench<'w>>,
+    /// LLVM's costs on changing data, by the trip and the number of calls.
+    of_llvm: Mutex<HashMap<(&'w str, usize), Option<Cost>>>,
 }
 
 impl<'w> Timings<'w> {
     pub fn of(linked: &'w LinkedLoop<'w>) -> Self {
-        Self { linked, benches: Spares::default() }
+        Self { linked, benches: Spares::default(), of_llvm: Mutex::default() }
     }
 
     pub fn cost(
@@ -52,7 +56,13 @@ impl<'w> Timings<'w> {
         let calls = ((CHANGING_INSTRUCTIONS / instructions) as usize).clamp(2, 24);
         let measure =
             |cores: &[Core], trip: &Trip, bench: &mut Bench| time::measure_on_changing_data(cores, trip, bench, calls);
-        let [Ok(own), Ok(llvm)] = [own, llvm].map(|named| self.cost(named, workload, measure)) else { return false };
+        let (key, of_llvm) = ((workload.trip.as_str(), calls), || self.of_llvm.lock().expect("no thread panicked"));
+        let known = of_llvm().get(&key).cloned();
+        let llvm = known.unwrap_or_else(|| self.cost(llvm, workload, measure).ok());
+        of_llvm().insert(key, llvm.clone());
+        // Other data may not suit the source at all. If it does, a plan that fails on it must not be chosen.
+        let Some(llvm) = llvm else { return false };
+        let Ok(own) = self.cost(own, workload, measure) else { return true };
         itertools::izip!(&self.linked.compiled.cores.cores, own.on_cores, llvm.on_cores)
             .any(|(core, own, llvm)| !within_margin(llvm, own, core.tie_margin))
     }

@@ -75,6 +75,7 @@ pub fn replace<'m>(body: &Body<'m>, target: &Target, stage: &Stage, decisions: &
         None => emitter.counted(stage, first),
     }
     kept.finish();
+    crate::faults::freeze_recast_loads(start.function());
     if !keeps_original {
         Block::delete_all(&region.blocks);
     }

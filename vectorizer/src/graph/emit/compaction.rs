@@ -3,7 +3,7 @@
 use super::{Part, Widener};
 use crate::graph::code::Progress;
 use crate::graph::nodes::{Id, Op, Scalar};
-use llvm::ir::Opcode::LLVMBitCast;
+use llvm::ir::Opcode::{LLVMBitCast, LLVMLShr};
 use llvm::ir::{self, Value};
 
 /// The bytes of the window.
@@ -125,7 +125,11 @@ impl<'m> Part<'_, 'm> {
             Method::Window(_) => of.window_lanes(id).min(MOST_WINDOW_LANES),
             Method::ByLane => values.lanes(),
         });
-        for (values, chosen) in ir.split(values, lanes).into_iter().zip(ir.split(chosen, lanes)) {
+        let masks = match method {
+            Method::Window(_) => self.rows_of(chosen, lanes, state.count.ty().bits()),
+            _ => ir.split(chosen, lanes),
+        };
+        for (values, chosen) in ir.split(values, lanes).into_iter().zip(masks) {
             state = match method {
                 Method::Instruction => self.pack(id, values, chosen, state),
                 Method::Window(shuffle) => self.slide(id, shuffle, values, chosen, state),
@@ -147,6 +151,18 @@ impl<'m> Part<'_, 'm> {
         self.ir.resize(self.ir.cast(LLVMBitCast, mask, self.ir.context().int(mask.lanes())), bits, false)
     }
 
+    /// Each `lanes` lanes of a mask as the number of a row of shuffles. One move out of a vector serves several rows.
+    fn rows_of(&self, mask: Value<'m>, lanes: u32, bits: u32) -> Vec<Value<'m>> {
+        let ir = self.ir;
+        let rows = |piece: Value<'m>| {
+            let word = ir.opaque(self.bits_of(piece, bits));
+            let row =
+                move |first| ir.and(ir.binary(LLVMLShr, word, ir.like(word, first)), ir.like(word, (1 << lanes) - 1));
+            (0..piece.lanes()).step_by(lanes as usize).map(row)
+        };
+        ir.split(mask, mask.lanes().min(bits)).into_iter().flat_map(rows).collect()
+    }
+
     fn pack(&self, id: Id, values: Value<'m>, chosen: Value<'m>, state: State<'m>) -> State<'m> {
         let (ir, counter, (size, alignment)) = (self.ir, state.count.ty(), self.element(id));
         let packed = ir.call("experimental.vector.compress", values.ty(), &[values, chosen, values.ty().poison()]);
@@ -160,10 +176,9 @@ impl<'m> Part<'_, 'm> {
         State { count: ir.add(state.count, more), ..state }
     }
 
-    fn slide(&self, id: Id, shuffle: &str, values: Value<'m>, chosen: Value<'m>, before: State<'m>) -> State<'m> {
+    fn slide(&self, id: Id, shuffle: &str, values: Value<'m>, mask: Value<'m>, before: State<'m>) -> State<'m> {
         let (ir, bytes, (size, alignment)) = (self.ir, before.window.ty(), self.element(id));
-        let (table, mask) =
-            (self.of.shuffles(values.lanes(), size as u32), self.bits_of(chosen, before.count.ty().bits()));
+        let table = self.of.shuffles(values.lanes(), size as u32);
         let row = ir.offset(table, mask, (2 * WINDOW).into());
         let pick = |source, offset: u32| {
             ir.call(shuffle, bytes, &[source, ir.load(bytes, ir.offset(row, ir.like(mask, offset), 1))])

@@ -88,6 +88,9 @@ impl<'m> Widener<'_, 'm> {
             Op::Reduce(lane, Method::InLoop) => self.identity(lane, id),
             Op::Reduce(lane, _) => self.ir.splat(self.identity(lane, id), self.width),
             Op::Machine(instruction) => self.accumulator(instruction, id).zero(),
+            Op::Scan(_) if self.graph[id].ty.is_int() => {
+                self.ir.splat(self.ir.resize(start(id), self.graph.bits(id), false), self.width)
+            }
             Op::Scan(_) => self.ir.splat(start(id), self.width),
             _ => start(id),
         };

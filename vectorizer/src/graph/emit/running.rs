@@ -10,9 +10,11 @@ impl<'m> Part<'_, 'm> {
         let (ir, of) = (self.ir, self.of);
         let identity = ir.splat(of.identity(lane, id), of.width);
         let combine = |left, right| of.combine(id, lane, left, right);
+        let ignores_repeats =
+            matches!(lane, Lane::SMin | Lane::SMax | Lane::UMin | Lane::UMax) && of.target.register_bits > 128;
         let own = match of.target.isa.splice {
             Some(splice) => self.scalable_totals(splice, terms, identity, combine),
-            None => self.fixed_totals(terms, identity, combine),
+            None => self.fixed_totals(terms, Some(identity).filter(|_| !ignores_repeats), combine),
         };
         let totals = combine(own, *before);
         // Taken from this vector's own totals, so that only one operation waits for the vector before.
@@ -20,11 +22,12 @@ impl<'m> Part<'_, 'm> {
         totals
     }
 
-    /// Shifts within 128 bits, which is cheap everywhere, and then hands each block's last lane to the next block.
+    /// Shifts within 128 bits, which is cheap everywhere, and then hands each block's last lane to the next block. With
+    /// no `identity`, a lane that gets nothing takes its own value again, which spares a blend.
     fn fixed_totals(
         &self,
         terms: Value<'m>,
-        identity: Value<'m>,
+        identity: Option<Value<'m>>,
         combine: impl Fn(Value<'m>, Value<'m>) -> Value<'m>,
     ) -> Value<'m> {
         let (lanes, block) = (terms.lanes(), 128 / terms.ty().bits().max(8));
@@ -33,10 +36,8 @@ impl<'m> Part<'_, 'm> {
                 true => (lane % block >= distance).then(|| lane - distance),
                 false => (lane & distance != 0).then(|| lane / distance * distance - 1),
             };
-            combine(
-                totals,
-                self.ir.shuffle(totals, identity, (0..lanes).map(|lane| source(lane).unwrap_or(lanes + lane))),
-            )
+            let sources = (0..lanes).map(|lane| source(lane).unwrap_or(lanes + lane));
+            combine(totals, self.ir.shuffle(totals, identity.unwrap_or(totals), sources))
         })
     }
 

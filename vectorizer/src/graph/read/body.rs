@@ -183,8 +183,8 @@ impl<'m> Body<'m> {
 
     /// Whether an iteration uses a value of the one before it, other than a total.
     pub fn recurs(&self) -> bool {
-        let tallies = self.roots.stores.iter().any(|&store| self.graph[store].op == Op::Tally);
-        tallies || self.compacts() || self.roots.results.iter().any(|&result| self.graph[result].op == Op::Last)
+        let recurs = |id: Id| matches!(self.graph[id].op, Op::Tally | Op::Compact(_) | Op::Scan(_) | Op::Last);
+        self.graph.live(&self.roots).into_iter().any(recurs)
     }
 
     pub fn compacts(&self) -> bool {

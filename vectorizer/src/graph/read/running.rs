@@ -4,8 +4,8 @@ use super::access::Access;
 use super::carried::flags_to_reorder;
 use super::{Extent, Progression, Reader};
 use crate::Refusal;
-use crate::graph::nodes::{Id, Lane, Node, Op, Rate, Scalar};
-use llvm::ir::Opcode::{LLVMAdd, LLVMPHI, LLVMStore};
+use crate::graph::nodes::{Id, Lane, Method, Node, Op, Rate, Scalar};
+use llvm::ir::Opcode::{LLVMAdd, LLVMPHI, LLVMStore, LLVMTrunc};
 use llvm::ir::{Value, fast_math};
 use rustc_hash::FxHashSet;
 
@@ -32,6 +32,15 @@ impl<'m> Reader<'_, 'm> {
         false
     }
 
+    /// How many low bits of a total the loop uses, if it uses only those. C adds bytes and halfwords as `int`.
+    fn bits_seen(&self, phi: Value<'m>, next: Value<'m>) -> Option<u32> {
+        let users = [phi, next].into_iter().flat_map(Value::users).filter(|&user| self.region.defines(user));
+        let bits =
+            users.filter(|&user| user != phi && user != next).map(|user| user.bits().filter(|_| user.is(LLVMTrunc)));
+        let most = bits.collect::<Option<Vec<_>>>()?.into_iter().max()?;
+        Some(most.next_power_of_two().max(8)).filter(|&most| Some(most) < phi.bits())
+    }
+
     /// The total before each iteration, for a phi that is read as a running total.
     pub(super) fn running_total(&mut self, phi: Value<'m>, start: Id) -> Result<Option<Id>, Refusal> {
         if !self.reads_scans || !self.is_observed(phi) || !self.open.insert(phi) {
@@ -48,12 +57,23 @@ impl<'m> Reader<'_, 'm> {
         let mut node = |op, args| self.graph.insert(Node { op, ty, args, flags });
         let term = terms.into_iter().reduce(|sum, term| node(Op::Lane(operation), vec![sum, term]));
         let term = term.ok_or(Refusal::Recurrence)?;
-        let scan = node(Op::Scan(operation), vec![start, term]);
+        let seen = self.bits_seen(phi, next).filter(|_| operation == Lane::Add);
+        let (scan, last) = match seen {
+            Some(bits) => {
+                let args = [start, self.graph.resize(term, bits, false)];
+                let low = self.graph.add(Op::Scan(operation), Scalar::Int(bits), &args);
+                let sum = self.graph.add(Op::Reduce(operation, Method::AfterLoop), ty, &[term]);
+                (self.graph.resize(low, ty.bits(), false), self.graph.apply(operation, &[start, sum]))
+            }
+            None => {
+                let scan = self.graph.insert(Node { op: Op::Scan(operation), ty, args: vec![start, term], flags });
+                (scan, self.graph.add(Op::Last, ty, &[scan]))
+            }
+        };
         // What was read to find the term took the phi for a scalar.
         self.values.retain(|_, id| self.graph.rate(*id) != Rate::Total);
         self.conditions.retain(|_, id| self.graph.rate(*id) != Rate::Total);
         self.values.insert(next, scan);
-        let last = self.graph.add(Op::Last, ty, &[scan]);
         self.known_results.insert(phi, last);
         Ok(Some(match operation {
             Lane::Add => self.graph.apply(Lane::Sub, &[scan, term]),

@@ -85,8 +85,8 @@ impl<'m> Reader<'_, 'm> {
             Some(_) if value.is(LLVMGetElementPtr) => self.address(value)?,
             Some(block) => self.compute(value, block)?,
         };
-        self.values.insert(value, id);
-        Ok(id)
+        // Reading its operands may have shown it to be a running total.
+        Ok(*self.values.entry(value).or_insert(id))
     }
 
     fn outer(&mut self, value: Value<'m>) -> Result<Id, Refusal> {

@@ -77,3 +77,9 @@ CASE(five_averages, u8, u8, u8) {
   EACH for (int k = 0; k < 5; k++) out[5 * i + k] = (a[5 * i + k] + b[5 * i + k] + 1) >> 1;
   return 0;
 }
+
+// Both members of a group take the same 64-bit load.
+// choices: deinterleave
+// lanes: 2
+// extents: 2n 2n n
+CASE(shifted_twice, u64, u64, u64) { EACH out[2 * i] = b[i] >> (a[2 * i] & 7), out[2 * i + 1] = b[i] >> (a[2 * i + 1] & 7); return 0; }

@@ -42,3 +42,10 @@ CASE(compaction_of_floats, f32, f32, u32) { int k = 0; EACH if (b[i] & 3) out[k+
 CASE(compaction_without_a_branch, u32, u32, u32) { long k = 0; EACH out[k] = a[i], k += b[i] & 1; return k; }
 
 CASE(expansion, u32, u32, u32) { long k = 0; EACH if (b[i] & 1) out[i] = a[k++]; return k; }
+
+// Only the low bits of each total are stored, and the last is returned whole.
+// lanes: 16
+CASE(sum_of_deltas, u8, i8, u8) { u32 s = 70000; EACH out[i] = s += a[i]; return s; }
+
+// lanes: 8
+CASE(peak_so_far, i32, i32, i32) { i32 s = -9; EACH out[i] = s = MAX(s, a[i]); return s; }
