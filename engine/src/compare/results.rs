@@ -19,8 +19,13 @@ use vectorizer::Plan;
 struct Outcome {
     /// What is wrong with the code, if anything.
     problem: Option<String>,
-    /// For each workload. Of the versions that are wrong, only a candidate is timed, and only where it runs to its end.
+    /// For each workload at which it is offered. Of the versions that are wrong, only a candidate is timed, and only where it runs to its end.
     costs: Vec<Option<Cost>>,
+}
+
+/// For a choice, the further trips are there to show where any plan loses.
+fn is_offered(linked: &LinkedLoop, named: &NamedVersion, workload: &Workload) -> bool {
+    linked.compiled.request.best_only || named.build.as_ref().is_none_or(|build| build.suits(&workload.trip))
 }
 
 fn measure_version<'w>(
@@ -30,11 +35,15 @@ fn measure_version<'w>(
     benches: &Spares<Bench<'w>>,
 ) -> Result<Outcome, Error> {
     let _permit = MemoryPermit::wait_for(workloads.iter().map(Workload::bytes).max().unwrap_or(0));
-    let trips = workloads.iter().map(|workload| workload.trip.clone()).collect_vec();
+    let has_code = |named: &&NamedVersion| named.version.as_ref().is_ok_and(|own| own.symbol == version.symbol);
+    let is_wanted =
+        |workload: &Workload| linked.versions.iter().filter(has_code).any(|it| is_offered(linked, it, workload));
+    let trips = workloads.iter().filter(|it| is_wanted(it)).map(|workload| workload.trip.clone()).collect_vec();
     let mut outcome = Outcome { problem: verify(&linked.baseline, version, &trips)?, costs: Vec::new() };
     for workload in workloads.iter().filter(|_| outcome.problem.is_none() || version.is_candidate()) {
-        if let (Some(first), Some(_)) = (outcome.costs.first(), linked.harness().constant_trip) {
-            outcome.costs.push(first.clone());
+        let known = linked.harness().constant_trip.and_then(|_| outcome.costs.iter().flatten().next().cloned());
+        if known.is_some() || !is_wanted(workload) {
+            outcome.costs.push(known);
             continue;
         }
         let mut bench = Bench::reusing(benches, linked.harness(), version, workload)?;
@@ -85,11 +94,7 @@ fn results(linked: &LinkedLoop, workloads: &[Workload]) -> Result<Vec<Measuremen
     });
     let outcomes = linked.versions.iter().zip(outcomes).collect_vec();
     let rows = workloads.iter().enumerate().cartesian_product(&outcomes);
-    // For a choice, the further trips are there to show where any plan loses.
-    let is_offered =
-        |build: &Build, workload: &Workload| linked.compiled.request.best_only || build.suits(&workload.trip);
-    let rows =
-        rows.filter(|((_, workload), (named, _))| named.build.as_ref().is_none_or(|it| is_offered(it, workload)));
+    let rows = rows.filter(|((_, workload), (named, _))| is_offered(linked, named, workload));
     let rows = rows.map(|((index, workload), (named, Outcome { problem, costs }))| {
         let cost = costs.get(index).and_then(Option::as_ref);
         let cycles = cost.map(|cost| cost.cycles);
