@@ -1,6 +1,6 @@
 //! How a plan is put together from the editor's operations.
 
-use super::editor::{Stage, StageFault, Steps, Test, Until, legality, row_sums};
+use super::editor::{Stage, StageFault, Steps, Test, Until, jam, legality, row_sums};
 use super::nodes::{Id, Op, Roots};
 use super::read::Body;
 use super::target::Target;
@@ -17,7 +17,7 @@ pub fn of(plan: &GraphPlan, body: &Body, roots: &Roots, target: &Target) -> Resu
         return Err(Refusal::NoSumOverRows);
     }
     if plan.jam > 1 {
-        legality::check_jam(&body.site, plan.jam)?;
+        jam::check_jam(&body.site, plan.jam)?;
     }
     let mut stage = vectors(plan, reads_past_last_iteration(body, target), plan.predicated() && !body.recurs());
     if !legality::dependences(body, &stage).checks.is_empty() {

@@ -4,16 +4,15 @@ use super::coverage::{self, MOST_VSCALE};
 use super::fault::StageFault;
 use super::stage::{Stage, Steps, Until};
 use crate::Refusal;
+use crate::Width;
 use crate::graph::nodes::{Graph, Id, Lane, Op, Rate, Roots, Scalar};
 use crate::graph::patterns::Form;
 use crate::graph::read::{Body, Dependences};
 use crate::refusal::require;
-use crate::{Loop, Width};
 use itertools::Itertools;
 
 /// The most lane operations that one step may be emitted as.
 const MOST_WORK: u64 = 1 << 16;
-const MOST_JAM: u32 = 16;
 
 /// What must hold of memory for a stage's vectors.
 pub fn dependences<'a>(body: &'a Body, stage: &Stage) -> &'a Dependences {
@@ -36,13 +35,6 @@ pub fn access_to_align(body: &Body) -> Option<Id> {
         .chain(body.graph.live(&body.roots))
         .find(is_contiguous)
         .filter(|_| body.inner.is_empty())
-}
-
-pub fn check_jam(site: &Loop, count: u32) -> Result<(), Refusal> {
-    require((2..=MOST_JAM).contains(&count), StageFault::JamCount(MOST_JAM))?;
-    let allows =
-        site.parent_facts().is_some_and(|it| it.can_jam() && !(1..count.into()).contains(&it.trip_facts().exact));
-    require(allows, Refusal::CannotJam)
 }
 
 pub fn check(body: &Body, roots: &Roots, stage: &Stage) -> Result<(), Refusal> {

@@ -61,6 +61,7 @@ mod coverage;
 mod emitter;
 mod fault;
 mod grid_checks;
+pub(super) mod jam;
 pub(super) mod legality;
 pub(super) mod row_sums;
 mod search;
@@ -99,7 +100,7 @@ pub fn replace<'m>(
 /// parent's last iterations run in a copy of the nest.
 pub fn unroll_and_jam(site: &Loop, count: u32) -> Result<(), Refusal> {
     site.canonicalize();
-    legality::check_jam(site, count)?;
+    jam::check_jam(site, count)?;
     let jammed = site.parent_facts().is_some_and(|parent| parent.jam(count));
     if jammed { Ok(()) } else { Err(Refusal::CannotJam) }
 }

@@ -196,6 +196,16 @@ CASE(nest, u32, u32, u32) {
   return 0;
 }
 
+// Each row overwrites most of the one before.
+// extents: n+4 n n
+// denies: jam
+CASE(rows_that_overlap, u32, u32, u32) {
+  if (n > 0)
+    for (long row = 0, rows = 4 + (n & 1); row < rows; row++)
+      for (long i = 0; i < n; i++) out[row + i] = a[i] ^ row;
+  return 0;
+}
+
 // refused: no reduction
 CASE(hash, u32, u32, u32) { FOLD(u32, 0, s * 31 + a[i]); }
 
