@@ -122,6 +122,7 @@ const GROUPS: &[(&str, &[Row])] = &[
         ("absolute-difference", NARROW, "(trunc:N (abs (sub (zext:2N a) (zext:2N b))))"),
         ("saturating-narrow, signed", SMALL, "(trunc:N (smin (smax a:2N smin) smax))"),
         ("saturating-narrow, unsigned", SMALL, "(trunc:N (smin (smax a:2N 0) umax))"),
+        ("clamped-narrow", SMALL, "(trunc:N (smin (smax a:2N 0) 100))"),
         ("rounding-narrow", &[Int(8)], "(trunc:N (smin (smax (ashr (add a:2N 32) 6) 0) umax))"),
         ("saturating-add", SMALL, "(trunc:N (umin (add (zext:2N a) (zext:2N b)) umax))"),
         ("saturating-sum", &[Int(16)], "(trunc:N (smin (smax (ashr (add (sext:2N a) (sext:2N b)) 7) 0) 255))"),

@@ -15,8 +15,7 @@ pub struct BlockPlan {
     pub sums: Sums,
     /// Whether each lane is a row, so that rows are transposed as they are loaded and stored.
     pub columns: bool,
-    /// Whether sums of products with invariant factors are kept in 16 bits, behind a test of those factors.
-    pub short_sums: bool,
+    pub weights: Weights,
     /// The families of patterns, in the order in which they rewrite the vectors.
     pub rewrites: Vec<&'static str>,
 }
@@ -43,9 +42,19 @@ pub enum Sums {
     Shared,
 }
 
+/// What a plan tests of the weights or taps that are known only at run time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Weights {
+    Any,
+    /// That sums of their products fit 16 bits.
+    ShortSums,
+    /// That one which comes with its complement, as `k` does with `64 - k`, lies between 0 and that whole.
+    Fractions,
+}
+
 impl BlockPlan {
     pub fn new(lanes: u32, interleave: u32, scope: Scope) -> Self {
-        Self { lanes, interleave, scope, sums: Sums::Flat, columns: false, short_sums: false, rewrites: Vec::new() }
+        Self { lanes, interleave, scope, sums: Sums::Flat, columns: false, weights: Weights::Any, rewrites: Vec::new() }
     }
 
     /// The counts of the innermost loop that have code of their own.

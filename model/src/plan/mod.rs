@@ -5,7 +5,7 @@ mod graph;
 mod name;
 mod width;
 
-pub use block::{BlockPlan, MOST_WIDTHS, Scope, Sums, WIDEST_ROW};
+pub use block::{BlockPlan, MOST_WIDTHS, Scope, Sums, WIDEST_ROW, Weights};
 pub use graph::{Dispatch, Ending, FAMILIES, GraphPlan, MOST_DISPATCH, MOST_OUTER, MOST_PARTS};
 pub use name::UnknownPlan;
 pub use width::Width;

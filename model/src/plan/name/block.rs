@@ -1,14 +1,14 @@
 //! The words of a block plan's name.
 
 use super::fault::{Fault, number};
-use crate::plan::{BlockPlan, FAMILIES, MOST_WIDTHS, Scope, Sums, WIDEST_ROW, Width};
+use crate::plan::{BlockPlan, FAMILIES, MOST_WIDTHS, Scope, Sums, WIDEST_ROW, Weights, Width};
 use std::fmt;
 
 const FIXED: &str = "block";
 const ROWS: &str = "rows";
 const OUTER: &str = "outer";
 const COLUMNS: &str = "columns";
-const SHORT_SUMS: &str = "shortsums";
+const WEIGHTS: [(Weights, &str); 2] = [(Weights::ShortSums, "shortsums"), (Weights::Fractions, "fractions")];
 const SUMS: [(Sums, &str); 2] = [(Sums::Butterflies, "butterflies"), (Sums::Shared, "shared")];
 
 /// `None` unless the third word is that of a block plan.
@@ -29,8 +29,8 @@ fn choose(plan: &mut BlockPlan, word: &str) -> Result<(), Fault> {
         plan.rewrites.push(family);
     } else if word == COLUMNS {
         plan.columns = true;
-    } else if word == SHORT_SUMS {
-        plan.short_sums = true;
+    } else if let Some(&(weights, _)) = WEIGHTS.iter().find(|(_, known)| *known == word) {
+        plan.weights = weights;
     } else if word == OUTER && has_rows {
         plan.scope = Scope::OuterRows(Vec::new());
     } else if let Some(width) =
@@ -53,8 +53,8 @@ impl fmt::Display for BlockPlan {
         self.widths().iter().try_for_each(|width| write!(formatter, "-w{width}"))?;
         let outer = (self.scope == Scope::OuterRows(Vec::new())).then_some(OUTER);
         let sums = SUMS.iter().find(|(sums, _)| *sums == self.sums).map(|&(_, word)| word);
-        let words =
-            [outer, sums, self.columns.then_some(COLUMNS), self.short_sums.then_some(SHORT_SUMS)].into_iter().flatten();
+        let weights = WEIGHTS.iter().find(|(weights, _)| *weights == self.weights).map(|&(_, word)| word);
+        let words = [outer, sums, self.columns.then_some(COLUMNS), weights].into_iter().flatten();
         words.chain(self.rewrites.iter().copied()).try_for_each(|word| write!(formatter, "-{word}"))
     }
 }
@@ -69,6 +69,7 @@ mod tests {
             "vf16-ic1-block-butterflies-dot",
             "vf8-ic2-rows-outer-shared-columns",
             "vf32-ic4-rows-w4-w20-shortsums-sat",
+            "vf16-ic1-block-fractions",
         ] {
             assert_eq!(name.parse::<Plan>().unwrap().to_string(), name);
         }

@@ -3,7 +3,7 @@
 use super::apply::{row_drafts, target_of};
 use super::draft::{Draft, Setting};
 use super::estimate;
-use super::{BlockPlan, FixedBlock, Scope, Sums};
+use super::{BlockPlan, FixedBlock, Scope, Sums, Weights};
 use crate::graph::target::{OperationCosts, Target};
 use crate::{Code, Loop, Refusal};
 use itertools::Itertools;
@@ -81,7 +81,8 @@ fn offer<'m>(
     let flat_plan = BlockPlan::new(0, 0, scope);
     let kinds = [
         (flat_plan.clone(), &flat),
-        (BlockPlan { short_sums: true, ..flat_plan.clone() }, &flat),
+        (BlockPlan { weights: Weights::ShortSums, ..flat_plan.clone() }, &flat),
+        (BlockPlan { weights: Weights::Fractions, ..flat_plan.clone() }, &flat),
         (BlockPlan { sums: Sums::Butterflies, ..flat_plan.clone() }, &networks),
         (BlockPlan { sums: Sums::Shared, ..flat_plan.clone() }, &networks),
         (BlockPlan { sums: Sums::Shared, columns: true, ..flat_plan }, &columns),
@@ -100,8 +101,8 @@ fn offer<'m>(
             break;
         }
     }
-    // Short sums may turn out to fail their tests.
-    let general = drafted.iter().filter(|(_, _, plan, _)| !plan.short_sums);
+    // The weights may turn out to fail their tests.
+    let general = drafted.iter().filter(|(_, _, plan, _)| plan.weights == Weights::Any);
     let least = general.map(|&(estimate, ..)| estimate).fold(f64::INFINITY, f64::min);
     let mut plans = Vec::new();
     for (_, rank, plan, drafts) in drafted.into_iter().filter(|&(estimate, ..)| estimate <= HOPELESS * least) {

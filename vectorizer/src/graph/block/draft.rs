@@ -6,14 +6,14 @@ use super::terms::Term;
 use super::trace::{Memory, Stored, Traced, Tracer};
 use crate::Refusal;
 use crate::graph::nodes::{Id, Op, Roots};
-use crate::graph::patterns::{Grammar, Rule};
+use crate::graph::patterns::{Form, Grammar, Instruction, Rule};
 use crate::graph::target::{OperationCosts, Target};
 use crate::refusal::require;
 use itertools::Itertools;
 use llvm::analysis::Analyses;
 use llvm::ir::Opcode::{LLVMAlloca, LLVMGetElementPtr, LLVMPHI};
 use llvm::ir::Value;
-use model::plan::{BlockPlan, Sums};
+use model::plan::{BlockPlan, Sums, Weights};
 use rustc_hash::FxHashSet;
 
 /// The families of patterns that work on vectors of any number of lanes.
@@ -49,6 +49,8 @@ pub struct Draft<'m> {
     pub steps: Vec<Step>,
     /// The conditions under which the steps do what the source does.
     pub tests: Vec<Id>,
+    /// On x86, the instruction that narrows two registers of 16-bit lanes to unsigned bytes.
+    pub packs_bytes: Option<&'static Instruction>,
 }
 
 /// Whether a slot on the stack is seen only by a block's own loads and stores, and through none of its other `inputs`.
@@ -102,9 +104,13 @@ impl<'m> Draft<'m> {
             if plan.sums == Sums::Butterflies {
                 terms.find_butterflies(roots);
             }
-            premises.extend(if plan.short_sums { terms.shorten_sums(roots, has_byte_weights) } else { Vec::new() });
+            premises.extend(match plan.weights {
+                Weights::Any => Vec::new(),
+                Weights::ShortSums => terms.shorten_sums(roots, has_byte_weights),
+                Weights::Fractions => terms.bound_fractions(roots),
+            });
         }
-        require(!plan.short_sums || !premises.is_empty(), Refusal::NoWideFactor)?;
+        require(plan.weights == Weights::Any || !premises.is_empty(), Refusal::NoWideFactor)?;
         for (run, roots) in runs.iter().zip(&roots) {
             let mut packer = Packer::new(&mut terms, &inputs, &run.memory.loaded, &mut vectors, plan.lanes, grammar);
             require(plan.sums == Sums::Flat || plan.columns || packer.place_network(roots), Refusal::NoSharedSums)?;
@@ -132,7 +138,8 @@ impl<'m> Draft<'m> {
                 Packer::new(&mut terms, &inputs, &runs[0].memory.loaded, &mut vectors, plan.lanes, grammar);
             tests.push(packer.condition(&[premise]));
         }
-        let draft = Self { vectors, inputs, steps, tests };
+        let packs_bytes = grammar.instruction("sqxtun", 16).filter(|it| it.form == Form::Pack);
+        let draft = Self { vectors, inputs, steps, tests, packs_bytes };
         let graph = &draft.vectors.graph;
         let loads_vectors = graph.ids().any(|id| matches!(graph[id].op, Op::Span(_)));
         let stores_vectors = draft.steps[0].stores.iter().any(|store| store.lanes.len() > FEWEST_LANES);

@@ -9,7 +9,7 @@ use crate::graph::emit::{Machine, compute};
 use crate::graph::nodes::{Id, Lane, Op, Rate};
 use crate::graph::patterns::Form;
 use itertools::Itertools;
-use llvm::ir::Opcode::LLVMBitCast;
+use llvm::ir::Opcode::{LLVMBitCast, LLVMShuffleVector};
 use llvm::ir::{Block, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -78,9 +78,10 @@ impl<'a, 'm> Emitter<'a, 'm> {
     /// All loads come before the first store.
     pub fn step(&mut self, step: &Step) {
         self.emit(self.draft.needed_by(step));
-        let ir = self.ir;
+        let (ir, mut values) = (self.ir, FxHashMap::default());
         for store in &step.stores {
-            let (value, count) = (self.get(store.value), store.lanes.len() as u32);
+            let count = store.lanes.len() as u32;
+            let value = *values.entry(store.value).or_insert_with(|| self.to_store(store.value, count));
             let part = match value.ty().is_vector() {
                 true if count < value.lanes() && count * value.ty().bits() <= 64 => {
                     let words = ir.reinterpret(value, count * value.ty().bits());
@@ -90,6 +91,18 @@ impl<'a, 'm> Emitter<'a, 'm> {
                 false => self.with_lanes(value, count),
             };
             ir.store(part, self.get(store.address)).with_alignment(1);
+        }
+    }
+
+    /// LLVM would make each row of a wide register with shuffles of its own, where one serves them all.
+    fn to_store(&self, id: Id, lanes: u32) -> Value<'m> {
+        let (value, register) = (self.get(id), self.machine.register_bits);
+        let is_shuffled = value.is_instruction() && value.is(LLVMShuffleVector);
+        let bits = |lanes: u32| lanes * value.ty().bits();
+        if is_shuffled && bits(lanes) < register && bits(value.lanes()) > 128 && register > 128 {
+            self.machine.opaque(value)
+        } else {
+            value
         }
     }
 
@@ -178,6 +191,16 @@ impl<'a, 'm> Emitter<'a, 'm> {
             Op::Fetch(alignment) => ir.load(scalar, args[0]).with_alignment(alignment),
             Op::Span(lanes) => ir.load(scalar.vector_of(lanes, false), args[0]).with_alignment(1),
             Op::Pick(number) => self.pick(&vectors.picks[number], &args),
+            Op::Lane(Lane::Hide) if lanes.is_some() => self.machine.opaque(args[0]),
+            Op::Lane(Lane::Trunc)
+                if self.unpacked.contains_key(&node.args[0])
+                    && scalar.bits() == 8
+                    && args[0].ty().bits() == 16
+                    && let Some(pack) = self.draft.packs_bytes =>
+            {
+                let fits = vectors.graph.fits(node.args[0], 8, false);
+                self.machine.instruction(pack, &[if fits { args[0] } else { ir.and(args[0], ir.like(args[0], 255)) }])
+            }
             Op::Lane(lane) => compute(ir, lane, lanes.map_or(scalar, |it| scalar.vector_of(it, false)), &alike(), 0),
             Op::Reduce(lane, _) => {
                 assert!(lanes.is_some(), "only a vector is reduced");

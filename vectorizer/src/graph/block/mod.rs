@@ -21,4 +21,4 @@ mod width;
 pub use apply::{apply, apply_fixed, describe, has_fixed_plan};
 pub use candidates::{fixed_candidates, row_candidates, width_candidates};
 pub use fixed::FixedBlock;
-pub use model::plan::{BlockPlan, Scope, Sums};
+pub use model::plan::{BlockPlan, Scope, Sums, Weights};

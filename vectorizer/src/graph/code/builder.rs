@@ -1,6 +1,7 @@
 //! Emits instructions. None carries a flag that could make a masked-off lane poison, unless its name says so.
 
 use crate::Width;
+use crate::graph::isa::Architecture;
 use crate::graph::nodes::Scalar;
 use crate::hints::Hints;
 use llvm::ir::Opcode::LLVMSelect;
@@ -125,9 +126,10 @@ impl<'m> Builder<'m> {
         value
     }
 
-    /// The same integer, pointer or 128-bit Arm vector, of which the optimiser knows nothing. It costs no instruction.
+    /// The same integer, pointer or register of lanes, of which the optimiser knows nothing. It costs no instruction.
     pub fn opaque(&self, value: Value<'m>) -> Value<'m> {
-        let call = self.empty_assembly(if value.ty().is_vector() { "=w,0" } else { "=r,0" }, value);
+        let architecture = value.ty().is_vector().then(|| Architecture::of(&self.anchor.function().triple())).flatten();
+        let call = self.empty_assembly(&format!("={},0", architecture.map_or('r', |it| it.vector_constraint)), value);
         // With these it can leave a loop.
         for name in ["memory", "nounwind", "willreturn"] {
             call.add_call_attribute(Position::Function, self.context().attribute(name, 0));

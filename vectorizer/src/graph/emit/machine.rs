@@ -23,6 +23,12 @@ impl<'m> Machine<'_, 'm> {
         (0..pieces[0].len()).map(|index| pieces.iter().map(|of_operand| of_operand[index]).collect()).collect()
     }
 
+    /// The same lanes, through which the optimiser cannot merge shuffles.
+    pub fn opaque(&self, vector: Value<'m>) -> Value<'m> {
+        let registers: Vec<_> = self.registers(&[vector]).into_iter().map(|it| self.ir.opaque(it[0])).collect();
+        self.ir.slice(self.ir.concat(&registers), 0, vector.lanes())
+    }
+
     /// Makes a call as `Instruction::call` spells it.
     fn invoke(&self, call: &str, result: Type<'m>, operands: &[Value<'m>], sum: Value<'m>) -> Value<'m> {
         let (names, pattern) = call.split_once(' ').unwrap_or((call, "a b"));

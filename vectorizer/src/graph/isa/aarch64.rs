@@ -7,6 +7,7 @@ pub const ARCHITECTURE: Architecture = Architecture {
     is_named: |name| name == "aarch64",
     sets: &[&NEON, &SVE],
     wider_registers: &[],
+    vector_constraint: 'w',
     core_suffix: |_, _| "",
 };
 

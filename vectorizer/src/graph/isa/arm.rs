@@ -7,6 +7,7 @@ pub const ARCHITECTURE: Architecture = Architecture {
     is_named: |name| (name.starts_with("armv") || name.starts_with("thumbv")) && !name.ends_with("eb"),
     sets: &[&MVE, &NEON],
     wider_registers: &[],
+    vector_constraint: 'w',
     // Such a CPU can run 64-bit code too.
     core_suffix: |triple, cpu| {
         let is_v8 = triple.starts_with("armv8") || triple.starts_with("thumbv8");

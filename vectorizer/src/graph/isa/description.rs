@@ -9,6 +9,8 @@ pub struct Architecture {
     pub sets: &'static [&'static InstructionSet],
     /// Features that bring wider registers than LLVM may choose to use, each with their size.
     pub wider_registers: &'static [(&'static str, u32)],
+    /// The letter that asks for a vector register in inline assembly.
+    pub vector_constraint: char,
     /// What follows LLVM's name for a CPU in the name of the core, given the triple and that name.
     pub core_suffix: fn(&str, &str) -> &'static str,
 }

@@ -7,6 +7,7 @@ pub const ARCHITECTURE: Architecture = Architecture {
     is_named: |name| name == "x86_64",
     sets: &[&AVX512, &AVX2, &SSE],
     wider_registers: &[("+avx512f", 512), ("+avx", 256)],
+    vector_constraint: 'v',
     core_suffix: |_, _| "",
 };
 

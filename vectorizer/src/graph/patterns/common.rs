@@ -54,6 +54,7 @@ pub const COMMON_RULES: &[Rule] = &[
     rule("sat", "saturating-narrow", "(trunc:N (umin:2N x umax))", "(uqxtn x)"),
     rule("sat", "saturating-narrow", "(trunc:N (smin:4N (smax x smin) smax))", "(sqxtn (sqxtn x))"),
     rule("sat", "saturating-narrow", "(trunc:N (smin:4N (smax x 0) umax))", "(sqxtun (sqxtn x))"),
+    rule("sat", "clamped-narrow", "(trunc:N (smin:2N (smax x 0) k:u))", "(umin (sqxtun x) k)"),
     code("sat", "rounding-narrow", algebra::rounding_narrow),
     rule("sat", "saturating-add", "(trunc:N (umin (add a:u b:u) umax))", "(uadd.sat a b)"),
     rule("sat", "saturating-add", "(trunc:N (smax (sub a:u b:u) 0))", "(usub.sat a b)"),

@@ -197,6 +197,15 @@ CASE(signed_distance_by_select, u32, i32, i32) { MAP(a[i] > b[i] ? (u32)a[i] - b
 CASE(clamp_to_unsigned, u8, i16, u8) { MAP(CLAMP(a[i], 0, 255)); }
 
 // rewrites: sat
+// fires: clamped-narrow
+// emits: x86 packuswb, neon sqxtun, neon32 vqmovun.s16
+// misses: clamped-narrow if 235 => 256
+// misses: clamped-narrow if 0, => -1,
+// lanes: 16
+// extents: n n 0
+CASE(clamp_below_the_top, u8, i16, u8) { MAP(CLAMP(a[i], 0, 235)); }
+
+// rewrites: sat
 // fires: saturating-narrow
 // emits: x86 packsswb, neon sqxtn, neon32 vqmovn.s16
 // lanes: 8

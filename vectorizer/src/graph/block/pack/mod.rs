@@ -4,6 +4,7 @@
 //! in `network`, bears on speed alone.
 
 mod grouping;
+mod halfwords;
 mod layers;
 mod memory;
 mod network;
@@ -14,6 +15,7 @@ mod reductions;
 mod stores;
 mod sums;
 mod transpose;
+mod windows;
 
 pub use packer::{Packer, Pick, Vectors};
 pub use stores::Store;

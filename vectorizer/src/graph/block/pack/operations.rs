@@ -41,8 +41,11 @@ impl Packer<'_, '_> {
         if needs_one_lane && lanes.len() > 1 && lane_for(operands(self), 8).0 > 64 {
             return self.by_shape(lanes, bits);
         }
+        let widens = *kind == Kind::Product && self.grammar.accumulates_products() && lanes.len() > 1;
+        let half =
+            Some(bits / 2).filter(|&half| widens && half == 8 && Range::of(half, false).contains(operands(self)));
         let mut on_low_bits = |lane| {
-            let mut args = columns.iter().map(|column| self.value(column, bits)).collect_vec();
+            let mut args = columns.iter().map(|column| self.extended(column, half.unwrap_or(bits), bits)).collect_vec();
             // With weights second, an instruction that pairs two products takes both weights in one operand.
             args.sort_by_key(|&arg| self.vectors.graph.is_uniform(arg));
             self.graph().apply(lane, &args)
@@ -75,6 +78,14 @@ impl Packer<'_, '_> {
         };
         let signed = self.terms.hull(lanes).low < 0;
         self.graph().resize(value, bits, signed)
+    }
+
+    /// An unsigned factor that is computed in `narrow` bits, so that the back end finds a widening multiply.
+    fn extended(&mut self, terms: &[Term], narrow: u32, bits: u32) -> Id {
+        let (value, graph) = (self.value(terms, narrow), self.graph());
+        let hides = narrow < bits && graph.is_uniform(value) && matches!(graph[value].op, Op::Lane(_));
+        let value = if hides { graph.apply(Lane::Hide, &[value]) } else { value };
+        graph.resize(value, bits, false)
     }
 
     /// An integer comes with its sign extended to the size of a lane, and a condition as 0 or 1.

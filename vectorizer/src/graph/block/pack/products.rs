@@ -1,6 +1,6 @@
 //! Sums of weighted bytes, in the instructions that multiply and add neighbouring lanes.
 
-use super::Packer;
+use super::{Packer, grouped};
 use crate::graph::block::terms::{Cell, Kind, Term};
 use crate::graph::nodes::{Id, Lane, Op, Range, Scalar};
 use itertools::Itertools;
@@ -50,7 +50,7 @@ impl Packer<'_, '_> {
         let found =
             columns.iter().enumerate().filter_map(|(at, column)| Some((at, self.weighted(column)?))).collect_vec();
         let (taken, more) = match bits {
-            16 => self.in_pairs(sums, &found),
+            16 => self.in_pairs(sums, &found).unwrap_or_default(),
             32 => self.in_quads(&found).unwrap_or_default(),
             _ => Default::default(),
         };
@@ -86,25 +86,44 @@ impl Packer<'_, '_> {
     }
 
     /// The instruction saturates, so the sum of each pair must be known to fit.
-    fn in_pairs(&mut self, sums: &[Term], found: &[(usize, Weighted)]) -> (Vec<usize>, Vec<Id>) {
-        let (mut taken, mut values) = (Vec::new(), Vec::new());
+    fn in_pairs(&mut self, sums: &[Term], found: &[(usize, Weighted)]) -> Option<(Vec<usize>, Vec<Id>)> {
+        let (pairs, neighbours) =
+            (self.grammar.instruction("mulbytepairs", 8)?, self.grammar.instruction("addneighbours", 8)?);
         let is_short = sums.iter().all(|&sum| self.terms.has_short_parts(sum));
-        let multiplies = found.iter().any(|(_, each)| self.terms.hull(&each.weights).magnitude() > 2);
-        let Some(instruction) = self
-            .grammar
-            .instruction("mulbytepairs", 8)
-            .filter(|_| multiplies && (sums.len() != AWKWARD_LANES || self.grammar.register_bits() == 128))
-        else {
-            return (taken, values);
+        let fit = |one: &Weighted, other: &Weighted| {
+            is_short || Range::of(16, true).contains(one.range.corners(other.range, |a, b| a + b))
         };
-        for ((first, one), (second, other)) in found.iter().tuples() {
-            if is_short || Range::of(16, true).contains(one.range.corners(other.range, |a, b| a + b)) {
-                let args = [&one.bytes, &one.weights, &other.bytes, &other.weights].map(|terms| self.value(terms, 8));
-                taken.extend([first, second]);
-                values.push(self.graph().add(Op::Machine(instruction), Scalar::Int(16), &args));
+        let multiplies = found.iter().any(|(_, each)| self.terms.hull(&each.weights).magnitude() > 2);
+        let rows = |(_, each): &&(usize, Weighted)| {
+            Some(self.cells(&each.bytes)?.iter().map(|it| (it.row, it.bits)).collect_vec())
+        };
+        let (mut taken, mut values, mut others) = (Vec::new(), Vec::new(), Vec::new());
+        for like in grouped(found, rows) {
+            let taps = like
+                .iter()
+                .map(|(_, each)| Some((self.cells(&each.bytes).filter(|it| it[0].bits == 8)?, each.weights.clone())));
+            let suits = like.len() > 2 && like.iter().tuples().all(|((_, one), (_, other))| fit(one, other));
+            match taps
+                .collect::<Option<Vec<_>>>()
+                .filter(|_| suits)
+                .and_then(|taps| self.sliding_pairs(&taps, neighbours))
+            {
+                Some(more) => {
+                    taken.extend(like.iter().map(|&&(at, _)| at));
+                    values.extend(more);
+                }
+                None => others.extend(like),
             }
         }
-        (taken, values)
+        let gains = multiplies && (sums.len() != AWKWARD_LANES || self.grammar.register_bits() == 128);
+        for ((first, one), (second, other)) in others.into_iter().sorted_by_key(|(at, _)| *at).tuples() {
+            if gains && fit(one, other) {
+                let args = [&one.bytes, &one.weights, &other.bytes, &other.weights].map(|terms| self.value(terms, 8));
+                taken.extend([first, second]);
+                values.push(self.graph().add(Op::Machine(pairs), Scalar::Int(16), &args));
+            }
+        }
+        Some((taken, values))
     }
 
     /// For a filter along rows. One load and a shuffle give the windows of four sums, and later taps reuse them.

@@ -27,17 +27,30 @@ impl Packer<'_, '_> {
         }
         let constants = lanes.iter().map(|&term| self.terms.parts(term).1).collect_vec();
         let mut columns = bundle.factors.into_iter().zip(bundle.columns).collect_vec();
+        let lost = if bits == 32 { self.sign_halfwords(&mut columns) } else { None };
         let products = self.byte_products(lanes, &mut columns, bits);
         let mut parts = products.into_iter().map(|product| (vec![1; lanes.len()], product)).collect_vec();
         parts.extend(columns.into_iter().map(|(factors, column)| (factors, self.value(&column, bits))));
+        if let Some(lost) = lost {
+            let rest = constants.iter().map(|&constant| self.terms.sum([(lost, 1)], constant)).collect_vec();
+            let args = [self.weighted_sum(parts, &[0], bits), self.value(&rest, bits)];
+            return self.graph().apply(Lane::Add, &args);
+        }
         let sum = self.weighted_sum(parts, &constants, bits);
-        // Adding the constant of a short sum cannot overflow, which the patterns for rounding need to know.
-        if bits == 16
-            && lanes.iter().all(|&term| self.terms.has_short_parts(term))
-            && let Some((Lane::Add, &[rest, last])) = self.graph().as_lane(sum)
-            && let Some(constant @ 1..) = self.graph().as_integer(last).filter(|&it| it == constants[0])
+        // The patterns for rounding need to know that adding the constant cannot overflow.
+        if let Some((Lane::Add, &[rest, last])) = self.graph().as_lane(sum)
+            && let Some(constant @ 1..) =
+                self.graph().as_integer(last).filter(|&it| constants.iter().all(|&own| own == it))
         {
-            self.graph().restrict(rest, Range::new(i16::MIN, i64::from(i16::MAX) - constant));
+            let Range { low, high } = self.terms.hull(lanes);
+            let (before, whole) =
+                (Range::new(low - i128::from(constant), high - i128::from(constant)), Range::of(bits, true));
+            if bits == 16 && lanes.iter().all(|&term| self.terms.has_short_parts(term)) {
+                self.graph().restrict(rest, Range::new(i16::MIN, i64::from(i16::MAX) - constant));
+            } else if whole.contains(before) && high <= whole.high {
+                self.graph().restrict(rest, before);
+                self.graph().restrict(sum, Range { low, high });
+            }
         }
         sum
     }

@@ -159,6 +159,14 @@ impl Terms {
             }
             Kind::Or | Kind::Xor if constant == Some(0) => first,
             Kind::Xor if constant == Some(-1) => self.sum([(first, -1)], -1),
+            // LLVM writes `255 - x` so.
+            Kind::Xor
+                if constant? > 1
+                    && (constant? as u64 + 1).is_power_of_two()
+                    && Range::new(0, constant?).contains(left) =>
+            {
+                self.sum([(first, -1)], constant?)
+            }
             Kind::Min if left.high <= right.low => first,
             Kind::Min if right.high <= left.low => last,
             Kind::Max if left.low >= right.high => first,

@@ -5,6 +5,8 @@
 
 mod algebra;
 mod butterflies;
+mod corners;
+mod fractions;
 mod idioms;
 #[cfg(test)]
 mod proofs;

@@ -179,3 +179,50 @@ fn a_weighted_difference_keeps_its_value_as_weighted_bytes() {
         assert!(holds || !(0..=16).contains(&weight), "{weight}");
     }
 }
+
+#[test]
+fn products_that_share_a_factor_keep_to_the_range_at_its_ends() {
+    let blend = |terms: &mut Terms, is_squared: bool| {
+        let cells = cells(terms, 3, 15);
+        let rest = terms.sum([(cells[2], -1)], 15);
+        let pairs = [[cells[0], cells[2]], [if is_squared { cells[2] } else { cells[1] }, rest]];
+        let products = pairs.map(|pair| (terms.make(Kind::Product, &pair), 1));
+        terms.sum(products, 8)
+    };
+    // `m * (15 - m)` is greatest in the middle of its range, and `value` checks that the sum's holds it.
+    for is_squared in [false, true] {
+        let terms = &mut Terms::default();
+        let sum = blend(terms, is_squared);
+        let most = all_inputs(3, 15).map(|given| value(terms, sum, &given)).max().unwrap();
+        assert!(is_squared || terms.range(sum) == Range::new(8, most));
+    }
+}
+
+#[test]
+fn flipping_low_bits_keeps_its_value() {
+    for (mask, most) in [3, 6, 7, 15].into_iter().cartesian_product([3, 7, 8, 15]) {
+        let terms = &mut Terms::default();
+        let cell = cells(terms, 1, most)[0];
+        let flipped = with_constant(terms, Kind::Xor, cell, mask);
+        assert_eq!(terms[flipped].kind == Kind::Xor, mask == 6 || most > mask);
+        (0..=most).for_each(|x| assert_eq!(value(terms, flipped, &[x]), x ^ mask));
+    }
+}
+
+#[test]
+fn a_blend_by_a_fraction_keeps_its_value_just_where_its_premise_holds() {
+    let terms = &mut Terms::default();
+    let (cells, weight) = (cells(terms, 2, 15), terms.input(2, Range::of(32, true), false));
+    let rest = terms.sum([(weight, -1)], 16);
+    let products = [[cells[0], weight], [cells[1], rest]].map(|pair| (terms.make(Kind::Product, &pair), 1));
+    let sum = terms.sum(products, 8);
+    let mut bounded = [sum];
+    let [premise] = terms.bound_fractions(&mut bounded)[..] else { panic!("there is one weight") };
+    assert!(terms.fits(bounded[0], 8, false));
+    for (weight, bytes) in (-40..40).cartesian_product(all_inputs(2, 15).collect_vec()) {
+        let given = [bytes[0], bytes[1], weight];
+        let holds = value(terms, premise, &given) == 1;
+        assert_eq!(holds, (0..=16).contains(&weight));
+        assert!(!holds || value(terms, bounded[0], &given) == value(terms, sum, &given), "{given:?}");
+    }
+}

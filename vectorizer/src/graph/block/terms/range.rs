@@ -24,11 +24,11 @@ fn bounded(range: Range) -> Range {
     if range.magnitude() < LIMIT { range } else { UNBOUNDED }
 }
 
-fn plus(left: Range, right: Range) -> Range {
+pub(super) fn plus(left: Range, right: Range) -> Range {
     if [left, right].contains(&UNBOUNDED) { UNBOUNDED } else { bounded(left.corners(right, |a, b| a + b)) }
 }
 
-fn times(left: Range, right: Range) -> Range {
+pub(super) fn times(left: Range, right: Range) -> Range {
     bounded(left.corners(right, |a, b| a.saturating_mul(b).clamp(-LIMIT, LIMIT)))
 }
 
@@ -49,12 +49,14 @@ impl Terms {
         }
     }
 
-    pub(super) fn infer_range(&self, Node { kind, args }: &Node) -> Range {
+    pub(super) fn infer_range(&self, node @ Node { kind, args }: &Node) -> Range {
         let of = |position: usize| self.range(args[position]);
         match *kind {
             Kind::Sum { constant, ref factors } => {
                 let parts = args.iter().zip(factors).map(|(&arg, &by)| times(self.range(arg), Range::new(by, by)));
-                parts.fold(Range::new(constant, constant), plus)
+                let whole = parts.fold(Range::new(constant, constant), plus);
+                let tight = self.range_at_corners(node).unwrap_or(whole);
+                Range::new(whole.low.max(tight.low), whole.high.min(tight.high))
             }
             Kind::Input(_) => UNBOUNDED,
             Kind::Load(cell) => Range::of(cell.bits, false),

@@ -18,15 +18,14 @@ impl Terms {
     /// which that is so, which do not vary.
     pub fn shorten_sums(&mut self, roots: &mut [Term], has_byte_weights: bool) -> Vec<Term> {
         if has_byte_weights {
-            let weights = self.weights(roots);
-            self.rebuild(roots, |terms, _, term| terms.by_bytes(term, &weights).unwrap_or(term));
+            self.weigh_bytes(roots);
         }
         let (weights, mut premises) = (self.weights(roots), Vec::new());
         self.rebuild(roots, |terms, _, term| {
             let Some((weight, value)) = terms.weighted(term, &weights) else { return term };
             let bits = match terms.fits(value, 9, true) {
                 true if has_byte_weights && weights.len() > 1 => 8,
-                false if terms.fits(value, SHORT, true) => SHORT,
+                false if terms.fits(value, SHORT, true) || terms.fits(value, SHORT, false) => SHORT,
                 _ => return term,
             };
             let narrow = terms.wrap(weight, bits, true);
@@ -47,7 +46,12 @@ impl Terms {
         premises.into_iter().unique().collect()
     }
 
-    /// `16 * a + w * (b - a)` as `(16 - w) * a + w * b`, where a weight multiplies a sum of bytes.
+    /// Writes `16 * a + w * (b - a)` as `(16 - w) * a + w * b`, where a weight multiplies a sum of bytes.
+    pub(super) fn weigh_bytes(&mut self, roots: &mut [Term]) {
+        let weights = self.weights(roots);
+        self.rebuild(roots, |terms, _, term| terms.by_bytes(term, &weights).unwrap_or(term));
+    }
+
     fn by_bytes(&mut self, sum: Term, weights: &FxHashSet<Term>) -> Option<Term> {
         let Kind::Sum { constant, .. } = self[sum].kind else { return None };
         let (one, mut shares, mut is_expanded) = (self.constant(1), BTreeMap::<_, Vec<_>>::new(), false);
@@ -74,6 +78,10 @@ impl Terms {
     }
 
     fn weights(&self, roots: &[Term]) -> FxHashSet<Term> {
+        self.weights_of_any_size(roots).into_iter().filter(|&weight| self.fits(weight, WIDEST_FACTOR, true)).collect()
+    }
+
+    pub(super) fn weights_of_any_size(&self, roots: &[Term]) -> Vec<Term> {
         let live = self.live(roots);
         let products = live.iter().filter(|&&term| self[term].kind == Kind::Product);
         let uses: Uses = products.flat_map(|&term| self[term].args.clone()).counts().into_iter().collect();
@@ -86,7 +94,7 @@ impl Terms {
         let sharing = |term: Term| (!self.varies(term), !self.reads_memory(term), uses[&term]);
         let (weight, value) = if sharing(args[0]) > sharing(args[1]) { (args[0], args[1]) } else { (args[1], args[0]) };
         let is_weight = !self.varies(weight) && sharing(weight) > sharing(value) && self.reads_memory(value);
-        (is_weight && self.fits(weight, WIDEST_FACTOR, true)).then_some(weight)
+        is_weight.then_some(weight)
     }
 
     fn weighted(&self, term: Term, weights: &FxHashSet<Term>) -> Option<(Term, Term)> {

@@ -156,3 +156,38 @@ BLOCK(rows_between_neighbours, u8, u8, u8) {
   AREA(w, h) OUT(x) = CLAMP((16 * A(x, 0) + weight * (A(x + 1, 0) - A(x, 0)) + 8) >> 4, 0, 255);
   return 0;
 }
+
+// The sum fits 16 bits only because the two weights add up to 255.
+// offers: w4
+BLOCK(rows_alpha, u8, u8, u8) { AREA(w, h) OUT(x) = (A(x, 0) * B(x, 0) + OUT(x) * (255 - B(x, 0)) + 128) >> 8; return 0; }
+
+// offers: w4, fractions
+BLOCK(rows_bilinear, u8, u8, u8) {
+  int p = k % 7 ? k & 7 : k, q = k % 5 ? k >> 3 & 7 : -k;
+  AREA(w, h) OUT(x) = ((8u - p) * (8u - q) * A(x, 0) + p * (8u - q) * A(x + 1, 0) + (8u - p) * q * A(x, 1) + 1u * p * q * A(x + 1, 1) + 32) >> 6;
+  return 0;
+}
+
+// offers: w4, fractions
+BLOCK(rows_fraction, u8, u8, u8) { AREA(w, h) OUT(x) = (A(x, 0) * k + B(x, 0) * (256 - k) + 128) >> 8; return 0; }
+
+// offers: w4, shortsums
+BLOCK(rows_eight_taps, u8, u8, i8) {
+  int taps[8];
+  for (int tap = 0; tap < 8; tap++) taps[tap] = b[tap] >> (k & 3);
+  AREA(w, h) { int v = 34; for (int tap = 0; tap < 8; tap++) v += taps[tap] * A(x + tap - 3, 0); OUT(x) = CLAMP(v >> 6, 0, 255); }
+  return 0;
+}
+
+// offers: w4
+BLOCK(rows_constant_taps, i16, u8, u8) { AREA(w, h) OUT(x) = -4 * A(x - 1, 0) + 54 * A(x, 0) + 16 * A(x + 1, 0) - 3 * A(x + 2, 0); return 0; }
+
+// The bytes between the taps are never read, and a gap is wider than a window.
+// offers: w4
+BLOCK(rows_spread_taps, i16, u8, u8) { AREA(w, h) OUT(x) = 9 * A(x - 7, 0) + 21 * A(x, 0) - 7 * A(x + 5, 0); return 0; }
+
+// offers: w4
+BLOCK(rows_deep_pixels, u16, u16, i8) {
+  AREA(w, h) { int v = (b[0] * A(x, -1) + b[1] * A(x, 0) + b[2] * A(x, 1) + 32) >> 6; OUT(x) = CLAMP(v, 0, 1023); }
+  return 0;
+}
