@@ -6,6 +6,7 @@ use super::types::{Kind, Layout};
 use itertools::Itertools;
 use llvm::ir::Opcode::*;
 use llvm::ir::{Function, Global, Metadata, Position, Value};
+use num_integer::gcd;
 use rustc_hash::FxHashMap;
 
 /// A longer chain of pointers is taken for a linked structure.
@@ -405,8 +406,4 @@ fn join(places: &mut Vec<ObjectOffset>, new: ObjectOffset) -> bool {
         None => {}
     }
     *places != before
-}
-
-fn gcd(a: u64, b: u64) -> u64 {
-    if b == 0 { a } else { gcd(b, a % b) }
 }

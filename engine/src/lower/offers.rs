@@ -62,10 +62,13 @@ impl Unit {
         &mut self,
         subject: &FunctionLoop,
         costs: &OperationCosts,
-        counts: &[u64],
+        trips: &[u64],
     ) -> Result<Vec<Plan>, Error> {
         self.with_copies(subject, |_, copies| {
-            let plans = copies.iter().flat_map(|each| block::width_candidates(each, costs, counts));
+            let plans = copies.iter().flat_map(|each| {
+                let counts = trips.iter().map(|&trip| block::count_at(each, trip).unwrap_or(trip)).collect_vec();
+                block::width_candidates(each, costs, &counts)
+            });
             plans.unique().map(Plan::Block).collect()
         })
     }

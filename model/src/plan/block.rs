@@ -50,6 +50,8 @@ pub enum Weights {
     ShortSums,
     /// That one which comes with its complement, as `k` does with `64 - k`, lies between 0 and that whole.
     Fractions,
+    /// That they fit signed bytes, as a dot product needs.
+    Bytes,
 }
 
 impl BlockPlan {

@@ -8,7 +8,8 @@ const FIXED: &str = "block";
 const ROWS: &str = "rows";
 const OUTER: &str = "outer";
 const COLUMNS: &str = "columns";
-const WEIGHTS: [(Weights, &str); 2] = [(Weights::ShortSums, "shortsums"), (Weights::Fractions, "fractions")];
+const WEIGHTS: [(Weights, &str); 3] =
+    [(Weights::ShortSums, "shortsums"), (Weights::Fractions, "fractions"), (Weights::Bytes, "bytetaps")];
 const SUMS: [(Sums, &str); 2] = [(Sums::Butterflies, "butterflies"), (Sums::Shared, "shared")];
 
 /// `None` unless the third word is that of a block plan.
@@ -70,6 +71,7 @@ mod tests {
             "vf8-ic2-rows-outer-shared-columns",
             "vf32-ic4-rows-w4-w20-shortsums-sat",
             "vf16-ic1-block-fractions",
+            "vf16-ic2-rows-w8-bytetaps-sat",
         ] {
             assert_eq!(name.parse::<Plan>().unwrap().to_string(), name);
         }

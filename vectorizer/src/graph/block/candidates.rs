@@ -83,21 +83,24 @@ fn offer<'m>(
         (flat_plan.clone(), &flat),
         (BlockPlan { weights: Weights::ShortSums, ..flat_plan.clone() }, &flat),
         (BlockPlan { weights: Weights::Fractions, ..flat_plan.clone() }, &flat),
+        (BlockPlan { weights: Weights::Bytes, ..flat_plan.clone() }, &flat),
         (BlockPlan { sums: Sums::Butterflies, ..flat_plan.clone() }, &networks),
         (BlockPlan { sums: Sums::Shared, ..flat_plan.clone() }, &networks),
         (BlockPlan { sums: Sums::Shared, columns: true, ..flat_plan }, &columns),
     ];
-    let mut drafted = Vec::new();
+    let (mut drafted, mut refusal) = (Vec::new(), None);
     for (kind, sizes) in kinds {
         let plans = sizes.iter().map(|&(lanes, interleave)| BlockPlan { lanes, interleave, ..kind.clone() });
         drafted.extend(plans.enumerate().map_while(|(rank, plan)| {
-            let drafts = drafts(&Setting { plan: &plan, target, analyses: &code.analyses }).ok()?;
+            let drafts = drafts(&Setting { plan: &plan, target, analyses: &code.analyses });
+            let drafts = drafts.map_err(|reason| _ = refusal.get_or_insert(reason)).ok()?;
             let per_row = |(draft, rows): &(Draft, usize)| {
                 estimate::instructions(draft, target.register_bits) as f64 / *rows as f64
             };
             Some((drafts.iter().map(per_row).sum::<f64>(), rank, plan, drafts))
         }));
-        if drafted.is_empty() {
+        // Only a want of vectors depends on how the sums are arranged.
+        if drafted.is_empty() && !matches!(refusal, Some(Refusal::NoRows)) {
             break;
         }
     }

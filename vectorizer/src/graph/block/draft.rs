@@ -4,6 +4,7 @@ use super::overlap::{self, Hazard, RowCounter};
 use super::pack::{Packer, Store, Vectors};
 use super::terms::Term;
 use super::trace::{Memory, Stored, Traced, Tracer};
+use super::wrapping;
 use crate::Refusal;
 use crate::graph::nodes::{Id, Op, Roots};
 use crate::graph::patterns::{Form, Grammar, Instruction, Rule};
@@ -31,6 +32,8 @@ pub struct Setting<'a, 'm> {
 
 /// One run of a block as it was traced.
 pub struct Run<'m> {
+    /// How many iterations of a loop over rows it stands for, or else 1.
+    pub rows: usize,
     pub memory: Memory<'m>,
     /// The values that it has to give, each with its size.
     pub results: Vec<(Traced, u32)>,
@@ -108,7 +111,11 @@ impl<'m> Draft<'m> {
                 Weights::Any => Vec::new(),
                 Weights::ShortSums => terms.shorten_sums(roots, has_byte_weights),
                 Weights::Fractions => terms.bound_fractions(roots),
+                Weights::Bytes => terms.narrow_taps(roots),
             });
+            if plan.sums == Sums::Flat {
+                terms.share_row_sums(roots);
+            }
         }
         require(plan.weights == Weights::Any || !premises.is_empty(), Refusal::NoWideFactor)?;
         for (run, roots) in runs.iter().zip(&roots) {
@@ -129,6 +136,7 @@ impl<'m> Draft<'m> {
             hazards.extend(overlap::hazards(&terms, &run.memory, &order, counter.is_some(), analyses));
             steps.push(Step { stores, results });
         }
+        premises.extend(wrapping::tests(&mut terms, &runs, counter)?);
         premises.extend(overlap::tests(&mut terms, &hazards, counter)?);
         for premise in
             premises.into_iter().unique().filter(|&premise| terms.as_constant(premise) != Some(1)).collect_vec()
@@ -142,6 +150,8 @@ impl<'m> Draft<'m> {
         let draft = Self { vectors, inputs, steps, tests, packs_bytes };
         let graph = &draft.vectors.graph;
         let loads_vectors = graph.ids().any(|id| matches!(graph[id].op, Op::Span(_)));
+        let has_quads = graph.ids().any(|id| matches!(graph[id].op, Op::Machine(it) if it.form == Form::Neighbours(4)));
+        require(plan.weights != Weights::Bytes || has_quads, Refusal::NoWideFactor)?;
         let stores_vectors = draft.steps[0].stores.iter().any(|store| store.lanes.len() > FEWEST_LANES);
         require(loads_vectors || stores_vectors, Refusal::NoRows).map(|()| draft)
     }

@@ -201,6 +201,14 @@ impl<'a, 'm> Emitter<'a, 'm> {
                 let fits = vectors.graph.fits(node.args[0], 8, false);
                 self.machine.instruction(pack, &[if fits { args[0] } else { ir.and(args[0], ir.like(args[0], 255)) }])
             }
+            // In a loop, the AArch64 back end would make this one lookup in four registers, and shift apart from it.
+            Op::Lane(Lane::Trunc)
+                if (args[0].ty().bits(), scalar.bits()) == (32, 8)
+                    && self.draft.packs_bytes.is_none()
+                    && lanes >= Some(8) =>
+            {
+                ir.resize(self.machine.opaque(ir.resize(args[0], 16, false)), 8, false)
+            }
             Op::Lane(lane) => compute(ir, lane, lanes.map_or(scalar, |it| scalar.vector_of(it, false)), &alike(), 0),
             Op::Reduce(lane, _) => {
                 assert!(lanes.is_some(), "only a vector is reduced");

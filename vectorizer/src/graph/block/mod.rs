@@ -17,8 +17,10 @@ mod rows;
 mod terms;
 mod trace;
 mod width;
+mod wrapping;
 
 pub use apply::{apply, apply_fixed, describe, has_fixed_plan};
 pub use candidates::{fixed_candidates, row_candidates, width_candidates};
 pub use fixed::FixedBlock;
 pub use model::plan::{BlockPlan, Scope, Sums, Weights};
+pub use width::count_at;

@@ -168,7 +168,7 @@ fn test(
 }
 
 /// A distance as a rest plus a multiple of `index`.
-fn split_by(terms: &mut Terms, distance: Term, index: Term) -> (Term, Term) {
+pub fn split_by(terms: &mut Terms, distance: Term, index: Term) -> (Term, Term) {
     let ((parts, constant), one) = (terms.parts(distance), terms.constant(1));
     let (rest, multiples): (Vec<_>, Vec<_>) = parts.into_iter().partition_map(|(term, factor)| {
         let is_product = terms[term].kind == Kind::Product && terms[term].args.contains(&index);

@@ -67,6 +67,8 @@ struct Phi<'m> {
     phi: Value<'m>,
     start: Traced,
     step: Option<Term>,
+    /// If it may wrap, the step says only what its low bits do.
+    may_wrap: bool,
 }
 
 fn input_number(tracer: &Tracer, term: Term) -> usize {
@@ -125,10 +127,11 @@ impl<'m> RowLoop<'m> {
         unknown: &[Option<Traced>],
         row: Term,
     ) -> Result<Vec<Traced>, Refusal> {
-        let value = |(&Phi { start, step, .. }, unknown): (&Phi<'m>, &Option<Traced>)| {
+        let value = |(&Phi { start, step, may_wrap, .. }, unknown): (&Phi<'m>, &Option<Traced>)| {
             let Some(step) = step else { return unknown.ok_or(Refusal::IndexedBlock) };
             let moved = tracer.terms.expanded_product(step, row);
-            Ok(with_term(start, tracer.terms.plus(start.term(), moved)))
+            let term = tracer.terms.plus(start.term(), moved);
+            Ok(if may_wrap { Traced::of(term) } else { with_term(start, term) })
         };
         phis.iter().zip(unknown).map(value).collect()
     }
@@ -144,14 +147,17 @@ impl<'m> RowLoop<'m> {
         let mut phis = Vec::new();
         for phi in self.header.phis() {
             let before = phi.incoming_from(self.preheader);
-            phis.push(Phi { phi, start: with_term(tracer.get(before)?, tracer.index(before)?), step: None });
+            let start = with_term(tracer.get(before)?, tracer.index(before)?);
+            phis.push(Phi { phi, start, step: None, may_wrap: false });
         }
         let is_condition = |each: &Phi| each.phi.bits() == Some(1);
         let starts =
             phis.iter().zip(unknown).map(|(each, other)| other.filter(|_| is_condition(each)).unwrap_or(each.start));
         self.run(tracer, starts.collect(), 1)?;
         for each in phis.iter_mut().filter(|each| !is_condition(each)) {
-            let next = tracer.index(each.phi.incoming_from(self.latch))?;
+            let next = tracer.get(each.phi.incoming_from(self.latch))?;
+            each.may_wrap = matches!(next, Traced::Integer { index: None, .. });
+            let next = if let Traced::Integer { index: Some(index), .. } = next { index } else { next.term() };
             let step = tracer.terms.minus(next, each.start.term());
             each.step = Some(step).filter(|&step| !tracer.terms.reads_memory(step) && !tracer.terms.varies(step));
         }
@@ -161,7 +167,11 @@ impl<'m> RowLoop<'m> {
             let [values, wanted] = [index, next_row].map(|row| Self::in_row(tracer, &phis, unknown, row));
             let (next, mut holds) = (self.run(tracer, values?, 1)?, true);
             for ((each, next), wanted) in phis.iter_mut().zip(next).zip(wanted?) {
-                if each.step.is_some() && with_term(next, tracer.index(each.phi.incoming_from(self.latch))?) != wanted {
+                let next = match each.may_wrap {
+                    true => Traced::of(next.term()),
+                    false => with_term(next, tracer.index(each.phi.incoming_from(self.latch))?),
+                };
+                if each.step.is_some() && next != wanted {
                     (each.step, holds) = (None, false);
                 }
             }
@@ -217,7 +227,8 @@ impl<'m> RowLoop<'m> {
             let values = Self::in_row(&mut tracer, &phis, &unknown, index)?;
             self.run(&mut tracer, values, count)?;
             let traced = results.iter().map(|&result| Ok((tracer.get(result)?, result.bits().unwrap_or(64))));
-            let mut run = Run { results: traced.collect::<Result<_, Refusal>>()?, memory: tracer.restart() };
+            let mut run =
+                Run { rows: count, results: traced.collect::<Result<_, Refusal>>()?, memory: tracer.restart() };
             run.memory.reopens_scopes = all().any(|each| each.calls(SCOPE_DECLARATION));
             run.forget_local_arrays(&tracer.inputs, |slot| {
                 is_private(slot, &tracer.inputs, |user| self.has(user)) && is_renewed(slot)

@@ -3,6 +3,8 @@
 //! A wrong answer costs only speed, since a version is traced for the very value that it tests.
 
 use super::rows::RowLoop;
+use crate::graph::nodes::Lane;
+use crate::graph::read::operation;
 use crate::{Loop, Refusal};
 use itertools::Itertools;
 use llvm::analysis::{LoopFacts, Scev, ScevKind};
@@ -16,6 +18,20 @@ const LONGEST_STEP: u32 = 16;
 fn unknowns<'m>(facts: &LoopFacts<'m>, expression: Scev) -> Vec<Value<'m>> {
     let own = facts.value_of(expression).filter(|value| value.integer().is_none());
     own.into_iter().chain(facts.operands(expression).into_iter().flat_map(|it| unknowns(facts, it))).collect()
+}
+
+/// What an unknown such as `n / 2` is for this `n`.
+fn derived(unknown: Value, number: i64) -> i64 {
+    let step = unknown.is_instruction().then(|| operation(unknown)).flatten();
+    match step
+        .filter(|_| unknown.operands().count() == 2)
+        .and_then(|(lane, _)| Some((lane, unknown.operand(1).integer()?)))
+    {
+        Some((Lane::SDiv, by @ 1..)) => derived(unknown.operand(0), number) / by,
+        Some((Lane::AShr, by @ 0..64)) => derived(unknown.operand(0), number) >> by,
+        Some((Lane::Add, more)) => derived(unknown.operand(0), number).saturating_add(more),
+        _ => number,
+    }
 }
 
 /// An expression's value if its one unknown is a small number, so that nothing wraps.
@@ -35,11 +51,24 @@ fn evaluate(facts: &LoopFacts, expression: Scev, unknown: i64) -> Option<i64> {
     }
 }
 
-/// The one value that the inner loop's count follows from, and the roundest that it can be for this count.
+/// How often a loop goes round again, and the one value that this follows from.
+fn back_edges<'m>(facts: &LoopFacts<'m>) -> Option<(Scev, Value<'m>)> {
+    let back_edges = facts.exit_count(facts.outline().latch?)?;
+    Some((back_edges, unknowns(facts, back_edges).into_iter().unique().exactly_one().ok()?))
+}
+
+/// A loop's count if the argument that bounds it has this value. A loop from 1 to `n - 1` runs 16 times for 18.
+pub fn count_at(inner: &Loop, argument: u64) -> Option<u64> {
+    inner.canonicalize();
+    let facts = inner.facts();
+    let (back_edges, bound) = back_edges(&facts)?;
+    u64::try_from(evaluate(&facts, back_edges, derived(bound, argument.try_into().ok()?))?).ok().map(|it| it + 1)
+}
+
+/// The bound, and the roundest that it can be for this count.
 fn solved<'m>(inner: &Loop<'m>, width: u32) -> Option<(Value<'m>, u32)> {
     let facts = inner.facts();
-    let back_edges = facts.exit_count(facts.outline().latch?)?;
-    let bound = unknowns(&facts, back_edges).into_iter().unique().exactly_one().ok()?;
+    let (back_edges, bound) = back_edges(&facts)?;
     let gives = |&value: &u32| evaluate(&facts, back_edges, value.into()) == Some(i64::from(width) - 1);
     let multiples = (1..=LONGEST_STEP).map(|step| step * width);
     multiples.chain(1..=width + LONGEST_STEP).find(gives).map(|value| (bound, value))

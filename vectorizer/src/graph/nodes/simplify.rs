@@ -124,6 +124,9 @@ impl Graph {
             return Some(self.insert(Node { args: vec![inner, otherwise, then], ..node.clone() }));
         }
         let (test, &[left, right]) = self.as_lane(condition)? else { return None };
+        if let Some(clamp) = (test == Lane::Slt).then(|| self.clamp([left, right], then, otherwise)).flatten() {
+            return Some(clamp);
+        }
         let lesser = (left, right) == (then, otherwise);
         if !lesser && (right, left) != (then, otherwise) {
             return None;
@@ -139,6 +142,17 @@ impl Graph {
         };
         let op = Op::Lane(if lesser { least } else { greatest });
         Some(self.insert(Node { op, ty: node.ty, args: vec![then, otherwise], flags }))
+    }
+
+    /// `x < low ? low : umin(x, high)`, which is what LLVM makes of a clamp whose result is narrower than `x`.
+    fn clamp(&mut self, [value, low]: [Id; 2], then: Id, otherwise: Id) -> Option<Id> {
+        let capped = if let (Lane::Trunc, &[wide]) = self.as_lane(otherwise)? { wide } else { otherwise };
+        let (Lane::UMin | Lane::SMin, &[same, high]) = self.as_lane(capped)? else { return None };
+        let least = self.as_integer(low).filter(|&least| self.as_integer(then) == Some(self[then].ty.wrap(least)))?;
+        (same == value && (0..=self.as_integer(high)?).contains(&least)).then_some(())?;
+        let raised = self.apply(Lane::SMax, &[value, low]);
+        let clamped = self.apply(Lane::SMin, &[raised, high]);
+        Some(self.resize(clamped, self.bits(then), false))
     }
 
     fn combine(&mut self, lane: Lane, left: Id, right: Id) -> Option<Id> {

@@ -27,7 +27,7 @@ fn factors(graph: &Graph, term: Id) -> Vec<(Id, Id)> {
 }
 
 /// Makes one product of two, given the factors of each, if it can.
-type Merge = fn(&mut Graph, (Id, Id), (Id, Id)) -> Option<Id>;
+type Merge<'a> = &'a dyn Fn(&mut Graph, (Id, Id), (Id, Id)) -> Option<Id>;
 
 /// Replaces each two products of a sum that `merge` can make one.
 fn merge_products(graph: &mut Graph, sum: Id, merge: Merge) -> Option<Id> {
@@ -47,14 +47,32 @@ fn merge_products(graph: &mut Graph, sum: Id, merge: Merge) -> Option<Id> {
     done.into_iter().rev().filter(|_| has_merged).reduce(|sum, term| graph.apply(Lane::Add, &[sum, term]))
 }
 
+/// The 64 of `64 - m`, which may have been computed in narrower lanes.
+fn complement(graph: &mut Graph, rest: Id, weight: Id) -> Option<i64> {
+    let narrow = if let (Lane::SExt, &[narrow]) = graph.as_lane(rest)? { narrow } else { rest };
+    let (Lane::Sub, &[whole, same]) = graph.as_lane(narrow)? else { return None };
+    let (whole, part) = (graph.as_integer(whole)?, graph.range(same));
+    let is_exact = narrow == rest || part.low >= 0 && whole >= 0;
+    (is_exact && graph.resize(same, graph.bits(rest), true) == weight).then_some(whole)
+}
+
 /// `a * m + b * (64 - m)` is `(a - b) * m + (b << 6)`, for any power of two.
-pub fn blend(graph: &mut Graph, _: &Target, id: Id) -> Option<Id> {
-    merge_products(graph, id, |graph, (first, weight), (second, rest)| {
-        let (Lane::Sub, &[whole, same]) = graph.as_lane(rest)? else { return None };
-        let whole = graph.as_integer(whole).filter(|&whole| same == weight && whole > 0 && whole.count_ones() == 1)?;
-        let (difference, shift) =
-            (graph.apply(Lane::Sub, &[first, second]), graph.number(graph[rest].ty, whole.ilog2().into()));
-        let args = [graph.apply(Lane::Mul, &[difference, weight]), graph.apply(Lane::Shl, &[second, shift])];
+pub fn blend(graph: &mut Graph, target: &Target, id: Id) -> Option<Id> {
+    merge_products(graph, id, &|graph, (first, weight), (second, rest)| {
+        let whole = complement(graph, rest, weight).filter(|&whole| whole > 0 && whole.count_ones() == 1)?;
+        // Two widening multiplies of signed operands cost less than a wide one.
+        let is_signed = graph.range(first).low < 0 && graph.as_lane(rest)?.0 == Lane::SExt;
+        (!is_signed).then_some(())?;
+        let (scaled, bits) = (apply_constant(graph, Lane::Shl, second, whole.ilog2().into()), graph.bits(rest));
+        let are_narrow = [first, second, weight].iter().all(|&it| bits > 8 && graph.fits(it, bits / 2, false));
+        // Two widening multiplies need no operand to be extended.
+        if are_narrow && target.isa.accumulates_products && !graph.is_uniform(second) && !target.isa.scalable {
+            let [gained, lost] = [first, second].map(|value| graph.apply(Lane::Mul, &[value, weight]));
+            let sum = graph.apply(Lane::Add, &[scaled, gained]);
+            return Some(graph.apply(Lane::Sub, &[sum, lost]));
+        }
+        let difference = graph.apply(Lane::Sub, &[first, second]);
+        let args = [graph.apply(Lane::Mul, &[difference, weight]), scaled];
         Some(graph.apply(Lane::Add, &args))
     })
 }
@@ -71,10 +89,11 @@ fn apply_constant(graph: &mut Graph, lane: Lane, value: Id, constant: i64) -> Id
 }
 
 /// `clamp((a + b + k) >> s, low, high)` in lanes of half the size, where every sum that saturates there is clamped anyway.
+/// `b` may be subtracted, and `k` and `s` may be missing.
 pub fn saturating_sum(graph: &mut Graph, _: &Target, id: Id) -> Option<Id> {
     let (raised, high) = with_constant(graph, id, &[Lane::SMin, Lane::UMin])?;
     let (shifted, low) = with_constant(graph, raised, &[Lane::SMax]).filter(|&(_, low)| low <= high)?;
-    let (sum, shift) = with_constant(graph, shifted, &[Lane::AShr])?;
+    let (sum, shift) = with_constant(graph, shifted, &[Lane::AShr]).unwrap_or((shifted, 0));
     let (bits, half) = (graph.bits(id), Some(graph.bits(id) / 2).filter(|&half| half >= 8)?);
     let (constants, values): (Vec<_>, Vec<_>) =
         terms(graph, sum)?.into_iter().partition(|&it| graph.as_integer(it).is_some());
@@ -82,14 +101,19 @@ pub fn saturating_sum(graph: &mut Graph, _: &Target, id: Id) -> Option<Id> {
     let (limits, shift) = (Range::of(half, true), Some(shift).filter(|shift| (0..half.into()).contains(shift))?);
     let is_signed = low >= 0 || graph.as_lane(id)?.0 == Lane::SMin;
     let is_clamped = (limits.low + bias) >> shift <= low.into() && limits.high >> shift >= high.into();
-    let fits = values.len() == 2 && values.iter().all(|&it| graph.fits(it, half, true));
+    let (lane, values) = match values[..] {
+        [first, second] => (Lane::SAddSat, [first, second]),
+        [only] if let (Lane::Sub, &[first, second]) = graph.as_lane(only)? => (Lane::SSubSat, [first, second]),
+        _ => return None,
+    };
+    let fits = values.iter().all(|&it| graph.fits(it, half, true));
     if !(fits && is_signed && is_clamped && (0..=limits.high).contains(&bias)) {
         return None;
     }
-    let narrow = [0, 1].map(|side| graph.resize(values[side], half, true));
-    let steps = [(Lane::SAddSat, bias as i64), (Lane::AShr, shift), (Lane::SMax, low), (Lane::SMin, high)];
-    let sum = graph.apply(Lane::SAddSat, &narrow);
-    let clamped = steps.into_iter().fold(sum, |value, (lane, constant)| apply_constant(graph, lane, value, constant));
+    let narrow = values.map(|value| graph.resize(value, half, true));
+    let steps = [(Lane::SAddSat, bias as i64), (Lane::AShr, shift)].into_iter().filter(|&(_, constant)| constant != 0);
+    let (steps, sum) = (steps.chain([(Lane::SMax, low), (Lane::SMin, high)]), graph.apply(lane, &narrow));
+    let clamped = steps.fold(sum, |value, (lane, constant)| apply_constant(graph, lane, value, constant));
     Some(graph.resize(clamped, bits, true))
 }
 
@@ -131,6 +155,39 @@ fn rounded(graph: &mut Graph, shifted: Id, clamped: Option<i128>) -> Option<(Id,
 fn instruction(target: &Target, name: &str, bits: u32) -> Option<&'static Instruction> {
     let all = target.isa.dialect.instructions.iter();
     all.filter(|it| it.name == name && it.sizes.contains(&bits)).find(|it| target.has(it.needs))
+}
+
+/// `(a * k) >> s` or `(a * k + (1 << s - 1)) >> s` in lanes of half the size, as the high half of a product with a
+/// multiple of `k`.
+pub fn scaled_multiply_high(graph: &mut Graph, target: &Target, id: Id) -> Option<Id> {
+    // The low 16 bits are the same for both kinds of shift.
+    let (bits, is_cut) = (graph.bits(id), graph.as_lane(id)?.0 == Lane::Trunc && graph.bits(id) <= 16);
+    let id = if is_cut { graph[id].args[0] } else { id };
+    let (sum, shift) = with_constant(graph, id, &[Lane::AShr, Lane::LShr]).filter(|it| (1..=16).contains(&it.1))?;
+    let (product, bias) = with_constant(graph, sum, &[Lane::Add]).unwrap_or((sum, 0));
+    let (value, factor) = with_constant(graph, product, &[Lane::Mul]).filter(|it| it.1.abs() < 1 << 16)?;
+    let is_exact = graph.bits(id) == 32 && (is_cut || graph.as_lane(id)?.0 == Lane::AShr || graph.is_natural(sum));
+    // Each with the bits that it shifts by, and whether it is signed.
+    let choices: &[_] = match bias {
+        0 => &[("smulh", 16, true), ("sqdmulh", 15, true), ("umulh", 16, false)],
+        _ if bias == 1 << (shift - 1) => &[("mulhrs", 15, true), ("sqrdmulh", 15, true)],
+        _ => &[],
+    };
+    let suits = |&(name, by, signed): &(&str, i64, bool)| {
+        let scaled = Some((factor << by) >> shift).filter(|scaled| scaled << shift == factor << by)?;
+        // Two factors of -32768 would saturate.
+        let holds = if signed { scaled.abs() < 1 << 15 } else { (0..1 << 16).contains(&scaled) };
+        let is_right = is_exact && holds && graph.fits(value, 16, signed) && (signed || graph.is_natural(sum));
+        Some((instruction(target, name, 16).filter(|_| is_right)?, scaled, signed))
+    };
+    let (multiply, scaled, signed) = choices.iter().find_map(suits)?;
+    let (narrow, range) = (graph.resize(value, 16, signed), graph.range(id));
+    let args = [narrow, graph.number(graph[narrow].ty, scaled)];
+    let high = graph.add(Op::Machine(multiply), graph[narrow].ty, &args);
+    if graph.fits(id, 16, true) {
+        graph.restrict(high, range);
+    }
+    Some(graph.resize(high, bits, signed))
 }
 
 /// A saturating narrow of `(a + 32) >> 6` as one instruction.

@@ -35,6 +35,7 @@ pub const COMMON_RULES: &[Rule] = &[
     rule("mulh", "rounding-multiply-high", "(trunc:N (shr (add (mul a:s b:s) half) N))", "(srmulh a b)"),
     rule("mulh", "doubling-multiply-high", "(trunc:N (smin (ashr (mul a:s b:s) N-1) smax))", "(sqdmulh a b)"),
     rule("mulh", "rounding-doubling-multiply-high", "(trunc:N (smin (ashr (add (mul a:s b:s) quarter) N-1) smax))", "(sqrdmulh a b)"),
+    code("mulh", "scaled-multiply-high", algebra::scaled_multiply_high),
 
     rule("avg", "rounding-halving-add", "(trunc:N (shr (add (add a:u 1) b:u) 1))", "(urhadd a b)"),
     rule("avg", "rounding-halving-add", "(trunc:N (shr (add (add a:u b:u) 1) 1))", "(urhadd a b)"),
@@ -54,7 +55,7 @@ pub const COMMON_RULES: &[Rule] = &[
     rule("sat", "saturating-narrow", "(trunc:N (umin:2N x umax))", "(uqxtn x)"),
     rule("sat", "saturating-narrow", "(trunc:N (smin:4N (smax x smin) smax))", "(sqxtn (sqxtn x))"),
     rule("sat", "saturating-narrow", "(trunc:N (smin:4N (smax x 0) umax))", "(sqxtun (sqxtn x))"),
-    rule("sat", "clamped-narrow", "(trunc:N (smin:2N (smax x 0) k:u))", "(umin (sqxtun x) k)"),
+    rule("sat", "clamped-narrow", "(trunc:N (smin:2N (smax x l:u) k:u))", "(umin (umax (sqxtun x) l) k)"),
     code("sat", "rounding-narrow", algebra::rounding_narrow),
     rule("sat", "saturating-add", "(trunc:N (umin (add a:u b:u) umax))", "(uadd.sat a b)"),
     rule("sat", "saturating-add", "(trunc:N (smax (sub a:u b:u) 0))", "(usub.sat a b)"),

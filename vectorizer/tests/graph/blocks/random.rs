@@ -12,7 +12,7 @@ const CONSTANTS: [&str; 14] =
     ["1", "2", "3", "-5", "20", "32", "64", "-1", "255", "128", "-3", "181", "65535", "-32768"];
 
 /// Each `$` is another `int`, and each `#` a constant. Sums and products wrap.
-const SHAPES: [&str; 38] = [
+const SHAPES: [&str; 42] = [
     "(int)((u32)$ + $)",
     "(int)((u32)$ + $)",
     "(int)((u32)$ - $)",
@@ -28,6 +28,10 @@ const SHAPES: [&str; 38] = [
     "(u16)$ * (i8)k + (u16)$ * (i8)(k >> 2)",
     "(int)((u32)$ + $ + 1) >> 1",
     "(int)((u32)$ + $ + 16) >> 5",
+    "((i16)$ * 181 + 128) >> 8",
+    "((u8)$ + (u8)$ + (u8)$) * 21846 >> 16",
+    "({ int v = $; u8 r; if (v < 9) r = 9; else if (v > 200) r = 200; else r = v; r; })",
+    "({ int v = (i16)$ + (u8)$; MIN(v, k); })",
     "$ >> 3",
     "(int)((u32)$ >> 17)",
     "$ >> (k & 31)",

@@ -93,3 +93,37 @@ CASE(rounded_mix, u8, u8, u8) { MAP(CLAMP((a[i] * 45 - b[i] * 13 + 16) >> 5, 0, 
 // emits: x86 pmulhrsw
 // lanes: 16
 CASE(rounded_clamped_average, u8, i16, i16) { MAP(CLAMP((a[i] + b[i] + 16) >> 5, 0, 255)); }
+
+// rewrites: satsum
+// fires: saturating-sum
+// lanes: 8
+CASE(clamped_difference, u8, i16, u8) { MAP(CLAMP(a[i] - b[i], 0, 255)); }
+
+// rewrites: mulh
+// fires: scaled-multiply-high
+// emits: x86 pmulhrsw, neon sqrdmulh, sve sqrdmulh, neon32 vqrdmulh.s16, mve vqrdmulh.s16
+// misses: scaled-multiply-high if 2896 => 4097
+// misses: scaled-multiply-high if 2048 => 2047
+// lanes: 8
+// extents: n n 0
+CASE(scaled_and_rounded, i16, i16, u8) { MAP((a[i] * 2896 + 2048) >> 12); }
+
+// rewrites: mulh
+// fires: scaled-multiply-high
+// lanes: 8
+// extents: n n 0
+CASE(scaled_down, i32, i16, u8) { MAP(a[i] * -181 >> 9); }
+
+// rewrites: mulh
+// lanes: 8
+// extents: n n 0
+CASE(scaled_unsigned, i32, u16, u8) { MAP(a[i] * 205 >> 8); }
+
+// rewrites: sat
+// fires: saturating-narrow
+// lanes: 16
+// extents: n n 0
+CASE(clamp_by_returns, u8, i16, u8) {
+  EACH { int v = a[i] >> 1; u8 r; if (v < 0) r = 0; else if (v > 255) r = 255; else r = v; out[i] = r; }
+  return 0;
+}

@@ -10,6 +10,7 @@ mod memory;
 mod network;
 mod operations;
 mod packer;
+mod partial_sums;
 mod products;
 mod reductions;
 mod stores;

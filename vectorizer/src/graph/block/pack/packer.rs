@@ -93,7 +93,10 @@ impl<'a, 'm> Packer<'a, 'm> {
             matches!(kind, Kind::Sum { .. } | Kind::Shared | Kind::Select | Kind::And | Kind::Or | Kind::Xor);
         let (narrow, signed) = lane_for(self.terms.hull(lanes), if lanes.len() == 1 { 32 } else { 16 });
         if narrow < bits && (is_linear || is_gathered) {
-            let value = self.value(lanes, narrow);
+            let (value, range) = (self.value(lanes, narrow), self.terms.hull(lanes));
+            if Range::of(narrow, true).contains(range) {
+                self.graph().restrict(value, range);
+            }
             return self.graph().resize(value, bits, signed);
         }
         if is_gathered {

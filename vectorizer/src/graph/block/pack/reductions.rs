@@ -32,8 +32,14 @@ impl Packer<'_, '_> {
         if terms.len() < FEWEST || !self.terms.reads_memory(terms[0]) {
             return (Vec::new(), terms.to_vec());
         }
-        let packs =
-            if self.network.holds(terms) { self.network.as_they_lie(terms) } else { self.in_memory_order(terms) };
+        let packs = if self.network.holds(terms) {
+            self.network.as_they_lie(terms)
+        } else {
+            // The differences across and down from one element have the same shape and position.
+            let are_told = terms.iter().map(|&term| self.terms.position(term)).all_unique();
+            let alike = grouped(terms.iter().copied(), |&term| (!are_told).then(|| self.terms.layout(term)));
+            alike.iter().flat_map(|terms| self.in_memory_order(terms)).collect()
+        };
         let (packs, singles): (Vec<_>, Vec<_>) = packs.into_iter().partition(|pack| pack.len() > 1);
         (packs, singles.concat())
     }

@@ -8,6 +8,9 @@ use crate::graph::block::trace::{Stored, Stretch};
 use crate::graph::nodes::Id;
 use itertools::Itertools;
 
+const PERIODS: std::ops::RangeInclusive<usize> = 2..=4;
+const FEWEST_PERIODS: usize = 4;
+
 /// Some lanes of a vector that go side by side into one row.
 pub struct Store {
     pub value: Id,
@@ -81,9 +84,34 @@ impl Packer<'_, '_> {
             let positions = run.iter().filter_map(|each| self.terms.position(each.value)).tuple_windows();
             !positions.map(|(one, next)| (next.2 == one.2).then_some(next.3 - one.3)).all_equal()
         };
+        if self.network.holds(&terms) || !runs(array).any(is_scattered) {
+            return Vec::new();
+        }
         let are_alike = terms.iter().map(|&term| self.terms.shape(term)).all_equal() && positions.iter().all_unique();
-        let reorders = are_alike && !self.network.holds(&terms) && runs(array).any(is_scattered);
-        if reorders { self.in_memory_order(&terms) } else { Vec::new() }
+        if are_alike {
+            return self.in_memory_order(&terms);
+        }
+        let phases = PERIODS.into_iter().find_map(|period| self.phases(array, period)).unwrap_or_default();
+        phases.iter().flat_map(|phase| self.in_memory_order(phase)).collect()
+    }
+
+    /// Every second or third value and so on, if each of those comes from the next element, as in enlarging an image.
+    fn phases(&self, array: &[Stored], period: usize) -> Option<Vec<Vec<Term>>> {
+        let follows = |(one, next): (&Stored, &Stored)| {
+            let [one, next] =
+                [one, next].map(|it| self.terms.position(it.value).map(|at| (self.terms.shape(it.value), at)));
+            one.zip(next).is_some_and(|((shape, one), (same, next))| {
+                (shape, one.2) == (same, next.2)
+                    && (1..period as i64 * array[0].cell.bytes()).contains(&(next.3 - one.3))
+            })
+        };
+        let is_periodic = |run: &[Stored]| {
+            run.len() >= FEWEST_PERIODS * period
+                && run.len().is_multiple_of(period)
+                && run.iter().zip(&run[period..]).all(follows)
+        };
+        let phase = |first: usize| array[first..].iter().step_by(period).map(|each| each.value).collect();
+        runs(array).all(is_periodic).then(|| (0..period).map(phase).collect())
     }
 
     /// Takes out the rows whose elements are unlike each other, but like those of other rows. Each of their columns is

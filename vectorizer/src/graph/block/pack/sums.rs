@@ -29,6 +29,7 @@ impl Packer<'_, '_> {
         let mut columns = bundle.factors.into_iter().zip(bundle.columns).collect_vec();
         let lost = if bits == 32 { self.sign_halfwords(&mut columns) } else { None };
         let products = self.byte_products(lanes, &mut columns, bits);
+        let columns = if bits > 16 && !self.network.holds(lanes) { self.add_short_columns(columns) } else { columns };
         let mut parts = products.into_iter().map(|product| (vec![1; lanes.len()], product)).collect_vec();
         parts.extend(columns.into_iter().map(|(factors, column)| (factors, self.value(&column, bits))));
         if let Some(lost) = lost {

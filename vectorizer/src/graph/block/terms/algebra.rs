@@ -10,6 +10,13 @@ use itertools::Itertools;
 /// A product of sums with more terms than this is not multiplied out.
 const MOST_EXPANDED: usize = 16;
 
+/// The greatest divisor of some factors, with the sign of the first. `None` if one is 0 or too large to matter.
+pub fn common_factor(factors: impl Iterator<Item = i64>) -> Option<i64> {
+    let factors = factors.map(|factor| (1..1 << 32).contains(&factor.unsigned_abs()).then_some(factor));
+    let factors = factors.collect::<Option<Vec<_>>>()?;
+    Some(factors.first()?.signum() * factors.iter().copied().fold(0, num_integer::gcd))
+}
+
 impl Terms {
     pub fn constant(&mut self, constant: i64) -> Term {
         self.sum([], constant)
@@ -75,6 +82,17 @@ impl Terms {
         self.sum(products, 0)
     }
 
+    /// A sum with each of its products multiplied out.
+    pub fn expanded(&mut self, sum: Term) -> Term {
+        let (mut parts, constant) = self.parts(sum);
+        for (term, _) in &mut parts {
+            if self[*term].kind == Kind::Product {
+                *term = self.expanded_product(self[*term].args[0], self[*term].args[1]);
+            }
+        }
+        self.sum(parts, constant)
+    }
+
     /// The simplest term with the same low bits.
     pub fn low_bits(&mut self, term: Term, bits: u32) -> Term {
         let (parts, constant) = self.parts(term);
@@ -85,6 +103,16 @@ impl Terms {
         let parts = parts.into_iter().map(reduced).collect_vec();
         let simpler = self.sum(parts, Scalar::Int(bits).wrap(constant));
         if simpler == term { term } else { self.low_bits(simpler, bits) }
+    }
+
+    /// A shifted sum with the same low bits. LLVM clears the bits of a negative factor that cannot reach those.
+    pub fn with_small_factors(&mut self, term: Term, bits: u32) -> Option<Term> {
+        let &[value, distance] = Some(&self[term].args[..]).filter(|_| self[term].kind == Kind::ShiftRight)? else {
+            return None;
+        };
+        let needed = Some(bits + self.as_constant(distance)? as u32).filter(|&needed| needed < 32)?;
+        let small = (!self.fits(value, 30, true)).then(|| self.low_bits(value, needed))?;
+        self.fits(small, 30, true).then(|| self.make(Kind::ShiftRight, &[small, distance]))
     }
 
     /// The number that a term's low bits make.
@@ -204,11 +232,18 @@ impl Terms {
     fn shift_right(&mut self, value: Term, by: i64) -> Option<Term> {
         if let Kind::Wrap { bits, signed } = self[value].kind {
             let (parts, constant) = self.parts(self[value].args[0]);
-            let divides =
-                parts.iter().map(|part| part.1).chain([constant]).all(|it| i64::from(it.trailing_zeros()) >= by);
-            let kept = bits.checked_sub(by as u32).filter(|&kept| divides && kept > 0)?;
-            let divided = self.sum(parts.into_iter().map(|(term, factor)| (term, factor >> by)), constant >> by);
-            return Some(self.wrap(divided, kept, signed));
+            let zeros = parts.iter().map(|part| part.1).chain([constant]).map(|it| i64::from(it.trailing_zeros()));
+            let spare = zeros.fold(by, i64::min);
+            let kept = bits.checked_sub(by as u32).filter(|&kept| kept > 0)?;
+            let divided = self.sum(parts.into_iter().map(|(term, factor)| (term, factor >> spare)), constant >> spare);
+            if spare == by {
+                return Some(self.wrap(divided, kept, signed));
+            }
+            // LLVM merges a shift with the extension after it, by scaling the sum up to the top of its word.
+            let rest = self.constant(by - spare);
+            let is_scaled = spare > 0 && kept.is_power_of_two() && self.fits(divided, bits, true);
+            let shifted = is_scaled.then(|| self.make(Kind::ShiftRight, &[divided, rest]))?;
+            return Some(self.wrap(shifted, kept, signed));
         }
         let (parts, constant) = self.parts(value);
         let (multiples, others): (Vec<_>, Vec<_>) =

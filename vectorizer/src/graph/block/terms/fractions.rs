@@ -11,7 +11,7 @@ impl Terms {
     /// Gives the conditions under which the roots keep their values, which do not vary.
     pub fn bound_fractions(&mut self, roots: &mut [Term]) -> Vec<Term> {
         self.weigh_bytes(roots);
-        let parts = self.live(&self.weights_of_any_size(roots));
+        let parts = self.live(&self.weights(roots).into_iter().collect_vec());
         let fractions = parts.into_iter().filter_map(|term| self.complemented(term)).unique_by(|&(weight, _)| weight);
         let (mut bounded, mut premises) = (FxHashMap::default(), Vec::new());
         for (weight, whole) in fractions.collect_vec() {

@@ -47,7 +47,7 @@ impl Terms {
         let taken_in = self.taken_in(holds, then, otherwise).or_else(|| self.taken_in(fails, otherwise, then));
         taken_in.unwrap_or_else(|| {
             let choice = self.make(Kind::Select, &args);
-            self.clamp(choice, bits).unwrap_or(choice)
+            self.clamp(choice, bits).or_else(|| self.clamp_from_below(args, bits)).unwrap_or(choice)
         })
     }
 
@@ -102,6 +102,21 @@ impl Terms {
         let [zero, most] = [0, most].map(|bound| self.constant(bound));
         let raised = self.make(Kind::Max, &[value, zero]);
         Some(self.make(Kind::Min, &[raised, most]))
+    }
+
+    /// `x < low ? low : min((unsigned)x, high)`, which is what LLVM makes of a clamp whose result is narrower than `x`.
+    fn clamp_from_below(&mut self, [holds, then, otherwise]: [Term; 3], bits: u32) -> Option<Term> {
+        let ((value, low), (capped, high)) =
+            (self.with_constant(holds, Kind::Less)?, self.with_constant(otherwise, Kind::Min)?);
+        let is_same = match self[capped].kind {
+            Kind::Wrap { bits, signed: false } => self.fits(value, bits, true) && self.agree(capped, value, bits),
+            _ => capped == value,
+        };
+        let is_clamp = is_same && (0..=high).contains(&low);
+        let [low, high] = [low, high].map(|bound| self.constant(bound));
+        (is_clamp && self.agree(then, low, bits)).then_some(())?;
+        let raised = self.make(Kind::Max, &[value, low]);
+        Some(self.make(Kind::Min, &[raised, high]))
     }
 
     /// The one value that a term has while a signed number of some size lies in a range, if it depends only on its sign.

@@ -11,8 +11,10 @@ mod idioms;
 #[cfg(test)]
 mod proofs;
 mod range;
+mod row_sums;
 mod short_sums;
 
+pub use algebra::common_factor;
 pub use range::lane_for;
 
 use crate::graph::nodes::Range;
@@ -89,6 +91,7 @@ struct Entry {
     node: Node,
     range: Range,
     shape: u64,
+    layout: u64,
     position: Option<Position>,
     varies: bool,
 }
@@ -131,6 +134,11 @@ impl Terms {
     /// The same for terms that differ only in their constants and in the cells that they load.
     pub fn shape(&self, term: Term) -> u64 {
         self.entry(term).shape
+    }
+
+    /// The same for like terms whose cells of one array lie in the same way around the first.
+    pub fn layout(&self, term: Term) -> u64 {
+        self.entry(term).layout
     }
 
     /// That of the first cell that it depends on.
@@ -176,9 +184,14 @@ impl Terms {
             Kind::Sum { .. } => FxBuildHasher.hash_one((node.args.len(), of_args)),
             kind => FxBuildHasher.hash_one((kind, of_args)),
         };
+        let placed = |&arg: &Term| {
+            let both = self.position(arg).zip(position).filter(|(own, first)| own.0 == first.0);
+            FxBuildHasher.hash_one((self.layout(arg), both.map(|(own, first)| (own.1 != first.1, own.3 - first.3))))
+        };
+        let layout = node.args.iter().map(placed).fold(0, u64::wrapping_add);
         let (term, range) = (Term(self.entries.len() as u32), self.infer_range(&node));
         self.known.insert(node.clone(), term);
-        self.entries.push(Entry { node, range, shape, position, varies });
+        self.entries.push(Entry { node, range, shape, layout, position, varies });
         term
     }
 

@@ -106,7 +106,7 @@ fn a_chain_of_choices_keeps_its_value_as_one_operation() {
 
 #[test]
 fn wraps_and_shifts_keep_their_values() {
-    let choices = [[1, -3, 16], [0, 8, 250], [0, -5, 256], [4, 8, 12], [0, 1, 3], [0, 1, 1]];
+    let choices = [[1, -3, 16], [0, 8, 250], [0, -6, 256], [4, 8, 12], [0, 1, 4], [0, 1, 1]];
     for choice in choices.into_iter().multi_cartesian_product() {
         let ([first, second, constant, bits, by, signed], terms) = (choice.try_into().unwrap(), &mut Terms::default());
         let cells = cells(terms, 2, 15);
@@ -224,5 +224,68 @@ fn a_blend_by_a_fraction_keeps_its_value_just_where_its_premise_holds() {
         let holds = value(terms, premise, &given) == 1;
         assert_eq!(holds, (0..=16).contains(&weight));
         assert!(!holds || value(terms, bounded[0], &given) == value(terms, sum, &given), "{given:?}");
+    }
+}
+
+#[test]
+fn a_choice_below_an_unsigned_minimum_is_a_clamp_only_if_it_gives_its_bound() {
+    for (low, given) in [-1, 0, 16, 201].into_iter().cartesian_product([0, 16]) {
+        let terms = &mut Terms::default();
+        let x = terms.input(0, Range::of(10, true), false);
+        let (unsigned, then) = (terms.wrap(x, 16, false), terms.constant(given));
+        let args = [with_constant(terms, Kind::Less, x, low), then, with_constant(terms, Kind::Min, unsigned, 200)];
+        let (plain, choice) = (terms.make(Kind::Select, &args), terms.choice(args, 8));
+        assert_eq!(terms[choice].kind == Kind::Min, low == given);
+        (-512..512).for_each(|x| assert_eq!(value(terms, choice, &[x]), value(terms, plain, &[x])));
+    }
+}
+
+#[test]
+fn a_shifted_sum_keeps_its_low_bits_with_small_factors() {
+    let terms = &mut Terms::default();
+    let cells = cells(terms, 2, 255);
+    let sum = terms.sum([(cells[0], 40), (cells[1], (1 << 22) - 11)], 0);
+    let wrapped = terms.wrap(sum, 32, false);
+    let shifted = with_constant(terms, Kind::ShiftRight, wrapped, 6);
+    let small = terms.with_small_factors(shifted, 16).unwrap();
+    assert!(terms.fits(small, 16, true) && terms.with_small_factors(shifted, 26).is_none());
+    all_inputs(2, 255).for_each(|it| assert_eq!(value(terms, small, &it) as u16, value(terms, shifted, &it) as u16));
+}
+
+#[test]
+fn a_filter_keeps_its_value_with_the_sums_of_its_rows_shared() {
+    let terms = &mut Terms::default();
+    let pitch = terms.input(99, Range::of(32, true), false);
+    let cell = |number: i64| {
+        let row = Row { base: 0, distance: terms.sum([(pitch, number / 2)], 0) };
+        let cell = terms.load(Cell { row, offset: number, bits: 8 });
+        terms.restrict(cell, Range::new(0, 2));
+        cell
+    };
+    let cells = (0..8).map(cell).collect_vec();
+    let sums = [0, 2].map(|first| terms.sum(cells[first..].iter().copied().zip([1, 3, -2, -6, 5, 15]), 7));
+    let mut shared = sums;
+    terms.share_row_sums(&mut shared);
+    assert_eq!(terms.live(&shared).into_iter().filter(|&term| terms[term].kind == Kind::Shared).count(), 4);
+    for given in all_inputs(8, 2) {
+        assert_eq!(shared.map(|sum| value(terms, sum, &given)), sums.map(|sum| value(terms, sum, &given)));
+    }
+}
+
+#[test]
+fn an_offset_and_a_limit_keep_their_effect_wherever_their_premises_hold() {
+    let terms = &mut Terms::default();
+    let cell = cells(terms, 1, 255)[0];
+    let [offset, limit] = [1, 2].map(|number| terms.input(number, Range::of(32, true), false));
+    let sum = terms.plus(cell, offset);
+    let least = terms.make(Kind::Min, &[sum, limit]);
+    let mut short = [least];
+    let premises = terms.shorten_sums(&mut short, false);
+    assert!(terms.fits(short[0], 16, true));
+    let numbers = [-70000, -32769, -16385, -16384, -1, 0, 1023, 16383, 16384, 32600, 65536];
+    for given in [vec![0, 255], numbers.into(), numbers.into()].into_iter().multi_cartesian_product() {
+        let holds = premises.iter().all(|&premise| value(terms, premise, &given) == 1);
+        assert!(!holds || value(terms, short[0], &given) == value(terms, least, &given), "{given:?}");
+        assert!(holds || given.iter().any(|number| number.abs() >= 16384), "{given:?}");
     }
 }

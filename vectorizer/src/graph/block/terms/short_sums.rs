@@ -1,6 +1,7 @@
 //! Keeps sums of products narrow where the weights or taps that are known only at run time allow it.
 
-use super::{Kind, Term, Terms};
+use super::{Kind, Node, Term, Terms};
+use crate::graph::nodes::Range;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeMap;
@@ -20,17 +21,10 @@ impl Terms {
         if has_byte_weights {
             self.weigh_bytes(roots);
         }
-        let (weights, mut premises) = (self.weights(roots), Vec::new());
-        self.rebuild(roots, |terms, _, term| {
-            let Some((weight, value)) = terms.weighted(term, &weights) else { return term };
-            let bits = match terms.fits(value, 9, true) {
-                true if has_byte_weights && weights.len() > 1 => 8,
-                false if terms.fits(value, SHORT, true) || terms.fits(value, SHORT, false) => SHORT,
-                _ => return term,
-            };
-            let narrow = terms.wrap(weight, bits, true);
-            premises.extend((narrow != weight).then(|| terms.make(Kind::Equal, &[narrow, weight])));
-            terms.make(Kind::Product, &[narrow, value])
+        let has_pairs = has_byte_weights && self.weights(roots).len() > 1;
+        let mut premises = self.narrow_weights(roots, |terms, value| match terms.fits(value, 9, true) {
+            true => has_pairs.then_some(8),
+            false => (terms.fits(value, SHORT, true) || terms.fits(value, SHORT, false)).then_some(SHORT),
         });
         let weights = self.weights(roots);
         self.rebuild(roots, |terms, _, term| {
@@ -43,7 +37,54 @@ impl Terms {
             terms.short_sums.insert(term);
             terms.wrap(term, SHORT, true)
         });
+        self.rebuild(roots, |terms, _, term| terms.with_short_invariants(term, &mut premises).unwrap_or(term));
         premises.into_iter().unique().collect()
+    }
+
+    /// The same where only the weights of bytes are taken to fit 8 bits.
+    pub fn narrow_taps(&mut self, roots: &mut [Term]) -> Vec<Term> {
+        self.narrow_weights(roots, |terms, value| terms.fits(value, 8, false).then_some(8))
+    }
+
+    /// `bits_for` gives the size of the weight of a value.
+    fn narrow_weights(&mut self, roots: &mut [Term], bits_for: impl Fn(&Self, Term) -> Option<u32>) -> Vec<Term> {
+        let (weights, mut premises) = (self.weights(roots), Vec::new());
+        self.rebuild(roots, |terms, _, term| {
+            let Some((weight, value)) = terms.weighted(term, &weights) else { return term };
+            let Some(bits) = bits_for(terms, value) else { return term };
+            let narrow = terms.taken_to_fit(weight, bits, &mut premises);
+            terms.make(Kind::Product, &[narrow, value])
+        });
+        premises
+    }
+
+    /// Adds the condition under which it has the same value.
+    pub fn taken_to_fit(&mut self, invariant: Term, bits: u32, premises: &mut Vec<Term>) -> Term {
+        let narrow = self.wrap(invariant, bits, true);
+        premises.extend((narrow != invariant).then(|| self.make(Kind::Equal, &[narrow, invariant])));
+        narrow
+    }
+
+    /// An offset, a limit or a threshold that meets only short values is taken to be short, with a bit to spare for a sum.
+    fn with_short_invariants(&mut self, term: Term, premises: &mut Vec<Term>) -> Option<Term> {
+        let Node { kind, mut args } = Some(term).filter(|&it| self.reads_memory(it)).map(|it| self[it].clone())?;
+        let is_invariant = |terms: &Self, term: Term| !terms.varies(term) && !terms.reads_memory(term);
+        let kind = match kind {
+            Kind::Sum { constant, .. } => {
+                let (fixed, others): (Vec<_>, Vec<_>) =
+                    self.parts(term).0.into_iter().partition(|&(it, _)| is_invariant(self, it));
+                args = vec![self.sum(fixed, constant), self.sum(others, 0)];
+                Kind::Sum { constant: 0, factors: vec![1, 1] }
+            }
+            Kind::Min | Kind::Max | Kind::Less | Kind::Equal | Kind::Select => kind,
+            _ => return None,
+        };
+        let wide = args.iter().positions(|&arg| !self.fits(arg, SHORT, true)).exactly_one().ok()?;
+        let is_open = self.as_constant(args[wide]).is_none() && self.fits(args[wide], WIDEST_FACTOR, true);
+        let may_be_small = self.range(args[wide]).contains(Range::new(0, 0));
+        (is_open && may_be_small && is_invariant(self, args[wide])).then_some(())?;
+        args[wide] = self.taken_to_fit(args[wide], SHORT - 1, premises);
+        Some(self.make(kind, &args))
     }
 
     /// Writes `16 * a + w * (b - a)` as `(16 - w) * a + w * b`, where a weight multiplies a sum of bytes.
@@ -77,11 +118,7 @@ impl Terms {
         self.short_sums.contains(&sum)
     }
 
-    fn weights(&self, roots: &[Term]) -> FxHashSet<Term> {
-        self.weights_of_any_size(roots).into_iter().filter(|&weight| self.fits(weight, WIDEST_FACTOR, true)).collect()
-    }
-
-    pub(super) fn weights_of_any_size(&self, roots: &[Term]) -> Vec<Term> {
+    pub(super) fn weights(&self, roots: &[Term]) -> FxHashSet<Term> {
         let live = self.live(roots);
         let products = live.iter().filter(|&&term| self[term].kind == Kind::Product);
         let uses: Uses = products.flat_map(|&term| self[term].args.clone()).counts().into_iter().collect();
@@ -94,7 +131,7 @@ impl Terms {
         let sharing = |term: Term| (!self.varies(term), !self.reads_memory(term), uses[&term]);
         let (weight, value) = if sharing(args[0]) > sharing(args[1]) { (args[0], args[1]) } else { (args[1], args[0]) };
         let is_weight = !self.varies(weight) && sharing(weight) > sharing(value) && self.reads_memory(value);
-        is_weight.then_some(weight)
+        (is_weight && self.fits(weight, WIDEST_FACTOR, true)).then_some(weight)
     }
 
     fn weighted(&self, term: Term, weights: &FxHashSet<Term>) -> Option<(Term, Term)> {

@@ -1,7 +1,7 @@
 //! Follows a block's loads and stores.
 
 use super::{Stored, Traced, Tracer};
-use crate::graph::block::terms::{Cell, Row, Term};
+use crate::graph::block::terms::{Cell, Kind, Row, Term};
 use crate::refusal::require;
 use crate::{Refusal, tables};
 use llvm::ir::Opcode::LLVMGetElementPtr;
@@ -35,9 +35,25 @@ impl<'m> Tracer<'m> {
 
     fn cell(&mut self, address: Value<'m>, bits: u32) -> Result<Cell, Refusal> {
         let Traced::Pointer { base, distance } = self.get(address)? else { return Err(Refusal::NotIntegers) };
+        let distance = self.without_wraps(distance);
         let (parts, offset) = self.terms.parts(distance);
         require(!self.terms.reads_memory(distance) && offset.unsigned_abs() < FARTHEST, Refusal::IndexedBlock)?;
         Ok(Cell { row: Row { base, distance: self.terms.sum(parts, 0) }, offset, bits })
+    }
+
+    /// Takes the 32-bit arithmetic of an address not to wrap, so that `p[1 - pitch]` lies beside `p[-pitch]`.
+    fn without_wraps(&mut self, distance: Term) -> Term {
+        let (mut parts, constant) = self.terms.parts(distance);
+        for (term, _) in &mut parts {
+            if let Kind::Wrap { bits: 32, signed } = self.terms[*term].kind
+                && !self.terms.reads_memory(*term)
+            {
+                let exact = self.terms.expanded(self.terms[*term].args[0]);
+                self.memory.unwrapped.insert((exact, signed));
+                *term = exact;
+            }
+        }
+        self.terms.sum(parts, constant)
     }
 
     pub(super) fn load(&mut self, load: Value<'m>) -> Result<Traced, Refusal> {

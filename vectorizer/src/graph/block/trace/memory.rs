@@ -7,7 +7,7 @@ use crate::Refusal;
 use crate::graph::block::terms::{Cell, Row, Term};
 use llvm::ir::{Metadata, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// What a load or a store tells alias analysis.
 type Tags<'m> = [Option<Metadata<'m>>; 3];
@@ -51,6 +51,8 @@ pub struct Memory<'m> {
     pub(super) class_numbers: FxHashMap<(usize, Option<Tags<'m>>), usize>,
     /// Whether a `noalias` scope opens more than once, and so says nothing about two accesses.
     pub reopens_scopes: bool,
+    /// The parts of addresses that are taken to fit 32 bits, each with whether it is signed.
+    pub unwrapped: BTreeSet<(Term, bool)>,
     pub(super) time: usize,
 }
 

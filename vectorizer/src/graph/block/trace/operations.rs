@@ -58,6 +58,10 @@ impl<'m> Tracer<'m> {
         let bits = bits_of(instruction)?;
         let low = self.arithmetic(lane, &args, bits)?.ok_or_else(unknown)?;
         let low = if bits == 1 { self.terms.wrap(low, 1, false) } else { low };
+        // A product of invariants has a range that can be tested only once it has been cut to its type.
+        let is_invariant = !self.terms.varies(low) && !self.terms.reads_memory(low);
+        let is_wide = is_invariant && bits <= 32 && self.terms[low].kind == Kind::Product;
+        let low = if is_wide && !self.terms.fits(low, bits + 1, true) { self.terms.wrap(low, bits, true) } else { low };
         let index = if self.terms.reads_memory(low) { None } else { self.as_index(instruction, lane, &args)? };
         Ok(Traced::Integer { low, index })
     }
@@ -94,7 +98,7 @@ impl<'m> Tracer<'m> {
         let terms = &mut self.terms;
         Ok(Some(match lane {
             SExt | ZExt => left,
-            Trunc => terms.clamp(left, bits).unwrap_or(left),
+            Trunc => terms.clamp(left, bits).or_else(|| terms.with_small_factors(left, bits)).unwrap_or(left),
             Add => terms.plus(left, right),
             Sub => terms.minus(left, right),
             Mul => terms.make(Kind::Product, &[left, right]),

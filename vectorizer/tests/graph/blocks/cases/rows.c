@@ -191,3 +191,96 @@ BLOCK(rows_deep_pixels, u16, u16, i8) {
   AREA(w, h) { int v = (b[0] * A(x, -1) + b[1] * A(x, 0) + b[2] * A(x, 1) + 32) >> 6; OUT(x) = CLAMP(v, 0, 1023); }
   return 0;
 }
+
+// offers: w4, satsum
+BLOCK(rows_residual, u8, u8, i16) { AREA(w, h) OUT(x) = CLAMP(A(x, 0) + B(x, 0), 0, 255); return 0; }
+
+// offers: w4, sat
+BLOCK(rows_clamp_by_returns, u8, i16, u8) {
+  AREA(w, h) { int v = A(x, 0) >> 2; u8 r; if (v < 0) r = 0; else if (v > 255) r = 255; else r = v; OUT(x) = r; }
+  return 0;
+}
+
+// offers: w4
+BLOCK(rows_clamp_to_video_levels, u8, i32, u8) {
+  AREA(w, h) { int v = A(x, 0); u8 r; if (v < 16) r = 16; else if (v > 235) r = 235; else r = v; OUT(x) = r; }
+  return 0;
+}
+
+// Each row's sum serves three rows of results, and is added up in 16 bits.
+// offers: w4, mulh
+BLOCK(rows_box, u8, u8, u8) {
+  AREA(w, h) {
+    int v = 0;
+    for (int down = -1; down < 2; down++) v += A(x - 1, down) + A(x, down) + A(x + 1, down);
+    OUT(x) = (v * 7282 + 32768) >> 16;
+  }
+  return 0;
+}
+
+// LLVM forgets that `1 - pitch` cannot overflow.
+// offers: w4
+BLOCK(rows_around_a_pixel, i16, u8, u8) {
+  int pitch = ap;
+  AREA(w, h) {
+    const u8 *p = &A(x, 0);
+    OUT(x) = p[-pitch - 1] + 2 * p[-pitch] + p[-pitch + 1] - p[pitch - 1] - 2 * p[pitch] - p[pitch + 1];
+  }
+  return 0;
+}
+
+// offers: w4
+BLOCK(rows_unsigned_index, u8, u8, u8) {
+  u32 pitch = ap & 63;
+  for (u32 y = 0; y < h; y++)
+    for (u32 x = 0; x < w; x++) out[y * op + x] = a[y * pitch + x] + 1;
+  return 0;
+}
+
+// Only by wrapping do the later rows' indices come back into the array.
+// offers: w4
+BLOCK(rows_wrapping_index, u8, u8, u8) {
+  u32 pitch = k & 1 ? ap & 63 : k & 2 ? -40u : 40, first = k & 1 ? 0 : 1000;
+  for (u32 y = 0, at = first; y < h; y++, at += pitch)
+    for (u32 x = 0; x < w; x++) out[y * op + x] = a[at + x] + 1;
+  return 0;
+}
+
+// Here the index would not be the same number without its wrap.
+// offers: w4
+BLOCK(rows_far_index, u8, u8, u8) {
+  u32 first = k & 1 ? -1000u : 0;
+  const u8 *volatile start = (const u8 *)((u64)a - first), *from = start;
+  for (u32 y = 0; y < h; y++)
+    for (u32 x = 0; x < w; x++) out[y * op + x] = from[first + y * 32 + x] + 1;
+  return 0;
+}
+
+// offers: w4, shortsums
+BLOCK(rows_offset_and_limit, u16, u8, i16) {
+  int limit = k % 3 ? k : 1023;
+  AREA(w, h) { int v = (A(x, 0) * 5 >> 1) + (k >> 1); OUT(x) = MIN(v, limit) + (B(x, 0) < k); }
+  return 0;
+}
+
+// offers: w4
+BLOCK(rows_wide_taps, u8, u8, u8) {
+  int taps[] = {k, 3 - k, k >> 1, k & 255};
+  AREA(w, h) { int v = 64; for (int tap = 0; tap < 4; tap++) v += taps[tap] * A(x + tap, 0); OUT(x) = CLAMP(v >> 7, 0, 255); }
+  return 0;
+}
+
+// offers: w4
+BLOCK(rows_doubled, u8, u8, u8) {
+  AREA(w, h) OUT(2 * x) = (3 * A(x, 0) + A(x - 1, 0) + 1) >> 2, OUT(2 * x + 1) = (3 * A(x, 0) + A(x + 1, 0) + 2) >> 2;
+  return 0;
+}
+
+// offers: w4, abd
+BLOCK(rows_gradients, u8, u8, u8) { u32 s = 0; AREA(w, h) s += ABS(A(x + 1, 0) - A(x, 0)) + ABS(A(x, 1) - A(x, 0)); return s; }
+
+// offers: w4
+BLOCK(rows_negative_taps, i16, i16, u8) { AREA(w, h) OUT(x) = (40 * (A(x, 0) + A(x, 1)) - 11 * (A(x, -1) + A(x, 2))) >> 6; return 0; }
+
+// offers: w4, blend
+BLOCK(rows_deep_blend, u16, u16, u8) { AREA(w, h) OUT(x) = (B(x, 0) * A(x, 0) + (64 - B(x, 0)) * OUT(x) + 32) >> 6; return 0; }
