@@ -108,7 +108,7 @@ impl<'m> Loop<'m> {
     }
 
     /// The loop so many levels further out.
-    pub(crate) fn enclosing(&self, levels: u32) -> Option<Self> {
+    pub fn enclosing(&self, levels: u32) -> Option<Self> {
         (0..levels).try_fold(self.clone(), |inner, _| {
             let parent = inner.facts().outline().parent?;
             Some(Self { header: Rc::new(TrackedBlock::new(parent)), ..inner })

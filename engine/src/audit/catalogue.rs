@@ -192,7 +192,7 @@ mod tests {
         // These only rearrange what a row of another name measures.
         let rearranging = "negated-sum biased-dot-product reduce-in-loop reduce-by-shuffles keep-order strided-gather \
                            strided-table strided-mask deinterleave lane-interleave saturating-merge \
-                           rounding-by-multiply scaled-multiply-high";
+                           rounding-by-multiply scaled-multiply-high blend-by-multiply-high";
         let rows = GROUPS.iter().flat_map(|(_, rows)| *rows).flat_map(|row| row.0.split(',').next());
         let known = rows.chain(rearranging.split(' ')).collect_vec();
         let missing = vectorizer::graph::rule_names().into_iter().filter(|rule| !known.contains(rule)).collect_vec();

@@ -58,6 +58,8 @@ pub struct Harness<'a> {
     pub scalar: Version,
     /// The copies of the loop among the interface's loops.
     pub loops: Vec<usize>,
+    /// Whether the loop lies inside another.
+    pub is_nested: bool,
     /// With which the count is the bound of the loop.
     pub arguments: Arguments,
     /// The arguments of timed calls, where `trip` is something else than the loop's bound.
@@ -109,6 +111,7 @@ impl<'a> Harness<'a> {
             placement: request.placement,
             terms: Terms { reorder: site.reassociates, ..Terms::default() },
             is_forced: site.is_forced,
+            is_nested: site.is_nested,
             constant_trip: None,
             taken: Vec::new(),
             notes,

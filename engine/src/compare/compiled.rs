@@ -143,6 +143,10 @@ impl AskedLoop {
     }
 }
 
+pub(super) fn is_all(plan: &str) -> bool {
+    plan.eq_ignore_ascii_case(ALL_PLANS)
+}
+
 fn wanted_plans(request: &Request) -> Result<Vec<Plan>, Error> {
     let names = request.candidates.iter().map(|candidate| &candidate.name).collect_vec();
     if let Some(name) = names.iter().duplicates().next() {
@@ -151,10 +155,9 @@ fn wanted_plans(request: &Request) -> Result<Vec<Plan>, Error> {
     if let Some(name) = names.iter().find(|name| name.parse::<Plan>().is_ok() || **name == ALL_PLANS) {
         return Err(Error::Usage(format!("`{name}` is the name of a plan: give the candidate another")));
     }
-    let is_all = |name: &String| name.eq_ignore_ascii_case(ALL_PLANS);
     let plans = request.plans.iter().filter(|name| !names.contains(name) && !is_all(name));
     let plans = plans.map(|name| name.parse::<Plan>().map_err(|error| Error::Usage(error.to_string())));
     let scalar = (!names.is_empty()).then_some(Ok(Plan::Scalar));
     let plans = scalar.into_iter().chain(plans).collect::<Result<_, _>>()?;
-    Ok(if request.plans.iter().any(is_all) { Vec::new() } else { plans })
+    Ok(if request.plans.iter().any(|name| is_all(name)) { Vec::new() } else { plans })
 }

@@ -1,6 +1,6 @@
 //! Goes through the loops that a request asks about.
 
-use super::compiled::{AskedLoop, CompiledRequest};
+use super::compiled::{AskedLoop, CompiledRequest, is_all};
 use super::linked_loop::LinkedLoop;
 use super::{dispatch, finalists, shortlist};
 use crate::Error;
@@ -60,7 +60,8 @@ pub fn each_loop_with<T: Send>(
         };
         let only_trip = target.asked_trips(compiled.request).into_iter().exactly_one().ok();
         let best_at = only_trip.filter(|_| compiled.request.best_only).zip(Some(compiled.core.target.vector_bits));
-        let wanted = Wanted { plans, extras, unfused: needs_unfused(&target.site), best_at, beside: Vec::new() };
+        let (unfused, is_thorough) = (needs_unfused(&target.site), compiled.request.plans.iter().any(|it| is_all(it)));
+        let wanted = Wanted { plans, is_thorough, extras, unfused, best_at, beside: Vec::new() };
         let mut linked = LinkedLoop::new(compiled, target, &wanted)?;
         linked.notes.extend(note);
         if compiled.request.best_only && compiled.request.candidates.is_empty() {

@@ -1,6 +1,6 @@
 //! Builds many plans of one loop, and merges those that give the same code.
 
-use super::hopeless::is_hopeless;
+use super::hopeless::{is_hopeless, thin_out_for_nest};
 use super::offers::Offer;
 use super::task::{FunctionLoop, Task};
 use super::toolchain::flags_for;
@@ -48,6 +48,9 @@ impl Lowering {
                 ..Offer::default()
             },
         };
+        let thins =
+            site.is_nested && wanted.plans.is_empty() && !wanted.is_thorough && self.compiler.toolchain.is_none();
+        let left_out = if thins { thin_out_for_nest(&mut plans) } else { 0 };
         if let Some((trip, vector_bits)) = wanted.best_at.as_ref().filter(|_| wanted.plans.is_empty()) {
             plans.retain(|plan| !is_hopeless(plan, trip, *vector_bits));
         }
@@ -65,6 +68,11 @@ impl Lowering {
         let (made, support) = rayon::join(|| plans.par_iter().with_max_len(1).map(make).collect::<Vec<_>>(), support);
 
         let mut builds = Builds { support: support?, ..Builds::default() };
+        if left_out > 0 {
+            builds
+                .notes
+                .push(format!("{left_out} plans that seldom win in a nest were left out; --plan all measures them"));
+        }
         for (plan, made) in plans.iter().zip(made) {
             match made {
                 Ok(Made::Built(mut build, note)) => {

@@ -10,6 +10,8 @@ use vectorizer::Plan;
 pub struct Wanted {
     /// Without any, every plan that is worth measuring. `scalar` is always built.
     pub plans: Vec<Plan>,
+    /// Whether that includes the plans that seldom win in a nest.
+    pub is_thorough: bool,
     /// Further plans, each for one workload.
     pub extras: Vec<(Plan, Trip)>,
     pub unfused: bool,

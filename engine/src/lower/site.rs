@@ -19,6 +19,8 @@ pub struct Site {
     pub is_forced: bool,
     /// Whether no iteration hands anything but a counter to the next.
     pub is_elementwise: bool,
+    /// Whether it lies inside another loop.
+    pub is_nested: bool,
     /// What its body does that no vector can.
     pub(super) obstacles: Vec<String>,
     /// Which loop of the source it is, in a function of several loops that has no debug information.
@@ -93,6 +95,7 @@ pub fn sites(pipeline: &Pipeline, function: Function) -> Vec<Site> {
             reassociates,
             orders_floats,
             is_elementwise,
+            is_nested: loops[index].enclosing(1).is_some(),
             obstacles: super::obstacles::in_body(&loops[index]),
             is_forced: loops[index].hints().allow_reordering(),
             number,

@@ -90,6 +90,10 @@ impl<'a> Bench<'a> {
         self.workload
     }
 
+    pub fn is_nested(&self) -> bool {
+        self.harness.is_nested
+    }
+
     pub fn machine(&self) -> &Machine {
         &self.machine
     }

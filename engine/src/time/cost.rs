@@ -39,7 +39,12 @@ pub struct Cost {
 
 /// Runs the code once, and times that run on each of the cores.
 pub fn measure(cores: &[Core], trip: &Trip, bench: &mut Bench) -> Result<Cost, Error> {
-    time(cores, &mut timers(cores, bench), trip, bench, RANDOM_INSTRUCTIONS)
+    time(cores, &mut timers(cores, bench), trip, bench, instructions_for(trip, bench))
+}
+
+/// Each call of a nest runs the loop several times, so fewer calls tell as much.
+fn instructions_for(trip: &Trip, bench: &Bench) -> u64 {
+    RANDOM_INSTRUCTIONS / if bench.is_nested() && trip.fixed().is_none() { 4 } else { 1 }
 }
 
 /// The same on fewer calls, so that a random workload's cost is less certain.
@@ -69,7 +74,7 @@ fn timers(cores: &[Core], bench: &Bench) -> CallTimers {
 /// The same cost as [`measure`] gives, and where a mean call spends it.
 pub fn profile(core: &Core, trip: &Trip, bench: &mut Bench) -> Result<(Cost, Profile), Error> {
     let mut timers = CallTimers(vec![CallTimer::new(timer(core, bench), Some(Profiler::default()))]);
-    let cost = time(std::slice::from_ref(core), &mut timers, trip, bench, RANDOM_INSTRUCTIONS)?;
+    let cost = time(std::slice::from_ref(core), &mut timers, trip, bench, instructions_for(trip, bench))?;
     let timer = timers.0.remove(0);
     let profile = timer.profiler.expect("it was given one").finish(&timer.timer, cost.cycles);
     Ok((cost, profile))

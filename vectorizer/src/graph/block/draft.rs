@@ -1,6 +1,7 @@
 //! From a traced block to its vectors, its stores and the tests that they need. No IR changes here.
 
-use super::overlap::{self, Hazard, RowCounter};
+use super::motion::RowCounter;
+use super::overlap::{self, Hazard};
 use super::pack::{Packer, Store, Vectors};
 use super::terms::Term;
 use super::trace::{Memory, Stored, Traced, Tracer};
@@ -50,6 +51,8 @@ pub struct Draft<'m> {
     /// What `Op::Outer` stands for.
     pub inputs: Vec<Value<'m>>,
     pub steps: Vec<Step>,
+    /// The addresses of the cells that a loop keeps in registers.
+    pub kept: Vec<Id>,
     /// The conditions under which the steps do what the source does.
     pub tests: Vec<Id>,
     /// On x86, the instruction that narrows two registers of 16-bit lanes to unsigned bytes.
@@ -97,7 +100,7 @@ impl<'m> Draft<'m> {
     ) -> Result<Self, Refusal> {
         let (Setting { plan, target, analyses }, Tracer { mut terms, inputs, .. }) = (*setting, tracer);
         require(runs.iter().all(|run| run.memory.can_load_all()), Refusal::ConditionalAccess)?;
-        let (mut vectors, mut steps, mut tests) = (Vectors::default(), Vec::new(), Vec::new());
+        let (mut vectors, mut steps) = (Vectors::default(), Vec::new());
         let (mut hazards, mut premises) = (Vec::<Hazard>::new(), Vec::new());
         vectors.graph.names = inputs.iter().map(|input| input.name()).collect();
         let grammar = &Grammar::of(target);
@@ -138,16 +141,15 @@ impl<'m> Draft<'m> {
         }
         premises.extend(wrapping::tests(&mut terms, &runs, counter)?);
         premises.extend(overlap::tests(&mut terms, &hazards, counter)?);
-        for premise in
-            premises.into_iter().unique().filter(|&premise| terms.as_constant(premise) != Some(1)).collect_vec()
-        {
-            require(terms.as_constant(premise) != Some(0) && !terms.varies(premise), Refusal::MemoryRecurrence)?;
-            let mut packer =
-                Packer::new(&mut terms, &inputs, &runs[0].memory.loaded, &mut vectors, plan.lanes, grammar);
-            tests.push(packer.condition(&[premise]));
-        }
+        premises.retain(|&premise| terms.as_constant(premise) != Some(1));
+        let can_hold = |&premise: &Term| terms.as_constant(premise) != Some(0) && !terms.varies(premise);
+        require(premises.iter().all(can_hold), Refusal::MemoryRecurrence)?;
+        let Memory { loaded, kept, .. } = &runs[0].memory;
+        let mut packer = Packer::new(&mut terms, &inputs, loaded, &mut vectors, plan.lanes, grammar);
+        let tests = premises.into_iter().unique().map(|premise| packer.condition(&[premise])).collect();
+        let kept = kept.iter().map(|cell| packer.address(cell.row.base, cell.row.distance, cell.offset)).collect();
         let packs_bytes = grammar.instruction("sqxtun", 16).filter(|it| it.form == Form::Pack);
-        let draft = Self { vectors, inputs, steps, tests, packs_bytes };
+        let draft = Self { vectors, inputs, steps, kept, tests, packs_bytes };
         let graph = &draft.vectors.graph;
         let loads_vectors = graph.ids().any(|id| matches!(graph[id].op, Op::Span(_)));
         let has_quads = graph.ids().any(|id| matches!(graph[id].op, Op::Machine(it) if it.form == Form::Neighbours(4)));

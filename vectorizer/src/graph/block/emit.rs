@@ -64,6 +64,11 @@ impl<'a, 'm> Emitter<'a, 'm> {
         }
     }
 
+    pub fn kept_addresses(&mut self) -> Vec<Value<'m>> {
+        self.emit(self.draft.needed(self.draft.kept.iter().copied()));
+        self.draft.kept.iter().map(|&address| self.get(address)).collect()
+    }
+
     /// Emits all of a step that depends on none of these inputs.
     pub fn hoist(&mut self, step: &Step, varying: &[usize]) {
         let (graph, mut varies) = (&self.draft.vectors.graph, FxHashSet::default());

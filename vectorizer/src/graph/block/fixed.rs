@@ -177,9 +177,7 @@ impl<'m> FixedBlock<'m> {
             block = tracer.advance(block)?;
             require(self.blocks.contains(&block), Refusal::UnknownBranch)?;
         }
-        let results = self.results();
-        let traced = results.iter().map(|&result| Ok((tracer.get(result)?, result.bits().unwrap_or(64))));
-        let mut run = Run { rows: 1, results: traced.collect::<Result<_, Refusal>>()?, memory: tracer.restart() };
+        let mut run = Run { rows: 1, results: tracer.results(&self.results())?, memory: tracer.restart() };
         run.forget_local_arrays(&tracer.inputs, |slot| self.owns(slot, &tracer.inputs));
         Draft::new(setting, tracer, vec![run], None)
     }

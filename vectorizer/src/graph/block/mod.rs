@@ -9,6 +9,8 @@ mod draft;
 mod emit;
 mod estimate;
 mod fixed;
+mod kept;
+mod motion;
 mod order;
 mod overlap;
 mod pack;

@@ -1,5 +1,6 @@
 //! The run-time tests that let a block do all of its loads first, and then its stores a vector at a time.
 
+use super::motion::RowCounter;
 use super::terms::{Kind, Row, Term, Terms};
 use super::trace::{Memory, Stretch};
 use crate::Refusal;
@@ -12,15 +13,6 @@ use std::collections::BTreeMap;
 
 /// Stores, and other accesses whose order with them the plan changes.
 pub type Hazard = (Stretch, Stretch);
-
-/// What a loop over rows adds to that.
-#[derive(Clone, Copy)]
-pub struct RowCounter<'a, 'm> {
-    /// The number of a step's first row, and how many rows there are.
-    pub index: Term,
-    pub count: Term,
-    pub one_row: &'a Memory<'m>,
-}
 
 /// Rows that lie a whole number of pitches from the first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,7 +28,8 @@ struct Spans {
     meeting: Range,
 }
 
-/// `stores` are in the order in which they are emitted. In a loop, the loads that do not vary are done before it.
+/// `stores` are in the order in which they are emitted. In a loop, the loads that do not vary are done before it, and the
+/// stores to kept cells after it.
 pub fn hazards<'m>(
     terms: &Terms,
     memory: &Memory<'m>,
@@ -44,13 +37,17 @@ pub fn hazards<'m>(
     is_loop: bool,
     analyses: &Analyses<'m>,
 ) -> Vec<Hazard> {
+    let is_kept = |write: &Stretch| memory.kept.iter().any(|cell| cell.row == write.row);
     let is_early = |(write, read): &Hazard| match is_loop && !terms.varies(read.row.distance) {
+        _ if is_kept(write) => write.row != read.row,
         true => true,
         false => write.row != read.row && write.times.0 < read.times.1,
     };
     let loads = memory.writes.values().copied().cartesian_product(memory.reads.values().copied()).filter(is_early);
     let swapped = stores.iter().copied().tuple_combinations();
     let swapped = swapped.filter(|(first, second): &Hazard| first.row != second.row && second.times.0 < first.times.1);
+    let late = memory.writes.values().copied().tuple_combinations();
+    let late = late.filter(|(first, second): &Hazard| first.row != second.row && (is_kept(first) || is_kept(second)));
     let mut known = FxHashMap::default();
     let may_alias = |(first, second): &Hazard| {
         let [one, other] = [first, second].map(|stretch| memory.classes[stretch.class]);
@@ -58,12 +55,12 @@ pub fn hazards<'m>(
             || one.access().and(other.access()).is_none() || analyses.may_alias(one, other, !memory.reopens_scopes);
         *known.entry((first.class, second.class)).or_insert_with(ask)
     };
-    loads.chain(swapped).filter(may_alias).collect()
+    loads.chain(swapped).chain(late).filter(may_alias).collect()
 }
 
 /// The conditions under which no hazard's accesses meet, in any step.
 pub fn tests(terms: &mut Terms, hazards: &[Hazard], counter: Option<RowCounter>) -> Result<Vec<Term>, Refusal> {
-    let hazards = &counter.map_or(hazards.to_vec(), |counter| over_all_rows(terms, hazards, counter));
+    let hazards = &counter.map_or(Ok(hazards.to_vec()), |counter| over_all_rows(terms, hazards, counter))?;
     let rows = hazards.iter().flat_map(|(first, second)| [first.row, second.row]).sorted().dedup().collect_vec();
     let places: FxHashMap<_, _> =
         rows.chunk_by(|one, next| one.base == next.base).flat_map(|it| planes(terms, it)).collect();
@@ -85,8 +82,14 @@ pub fn tests(terms: &mut Terms, hazards: &[Hazard], counter: Option<RowCounter>)
 }
 
 /// Two arrays that move at different rates have to lie wholly apart. What one row touches of them tells how far they reach.
-fn over_all_rows(terms: &mut Terms, hazards: &[Hazard], RowCounter { index, one_row, .. }: RowCounter) -> Vec<Hazard> {
-    let mut drift = |stretch: Stretch| split_by(terms, stretch.row.distance, index).1;
+fn over_all_rows(terms: &mut Terms, hazards: &[Hazard], counter: RowCounter) -> Result<Vec<Hazard>, Refusal> {
+    // Only loads may move unevenly, so they always move at another rate than the stores.
+    let mut drift = |stretch: Stretch| {
+        let (rest, step) = counter.split(terms, stretch.row.distance);
+        (!terms.varies(rest)).then_some(step)
+    };
+    require(hazards.iter().all(|&(write, _)| drift(write).is_some()), Refusal::IndexedBlock)?;
+    let one_row = counter.one_row;
     let (mut abreast, others): (Vec<_>, Vec<_>) = hazards.iter().partition(|(one, other)| drift(*one) == drift(*other));
     let of = |base: usize| {
         one_row.writes.values().chain(one_row.reads.values()).copied().filter(move |it| it.row.base == base)
@@ -94,7 +97,7 @@ fn over_all_rows(terms: &mut Terms, hazards: &[Hazard], RowCounter { index, one_
     let arrays = others.iter().map(|(one, other): &Hazard| (one.row.base, other.row.base)).unique();
     let pairs = arrays.flat_map(|(one, other)| of(one).cartesian_product(of(other)));
     abreast.extend(pairs.filter(|(one, other)| one.row.base != other.row.base || drift(*one) != drift(*other)));
-    abreast
+    Ok(abreast)
 }
 
 /// The plane and the number of each of one pointer's rows. The pitch is the distance between two rows that are really
@@ -139,17 +142,30 @@ fn test(
         let address = terms.input(first.base, Range::of(64, false), false);
         terms.plus(address, first.distance)
     });
-    let (mut distance, one) = (terms.minus(first, second), terms.constant(1));
+    let (mut greatest, mut width, mut conditions) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut starts, zero, one) = ([first, second], terms.constant(0), terms.constant(1));
     // Each is a step, a count of it that is not negative, and the multiples of their product that the distance may have.
     let moves = planes.iter().zip(spans.rows).filter_map(|(plane, rows)| Some((plane.pitch?, one, rows)));
     let mut moves = moves.collect_vec();
-    if let Some(RowCounter { index, count, .. }) = counter {
-        let ([own, other], last) = ([first, second].map(|it| split_by(terms, it, index).1), terms.minus(count, one));
-        distance = split_by(terms, distance, index).0;
+    if let Some(counter) = counter {
+        let ([own, other], last) = (starts.map(|it| counter.split(terms, it).1), counter.last_row(terms));
         moves.extend([(own, last, Range::new(0, 1)), (other, last, Range::new(-1, 0))].iter().filter(|_| own != other));
+        for (start, sign) in starts.iter_mut().zip([1, -1]) {
+            let (rest, step) = counter.split(terms, *start);
+            *start = rest;
+            if terms.varies(rest) {
+                require(step == zero, Refusal::IndexedBlock)?;
+                let [from, to] = counter.ends(terms, rest, &mut conditions).ok_or(Refusal::IndexedBlock)?;
+                let moved = terms.sum([(to, sign), (from, -sign)], 0);
+                let moved = terms.wrap(moved, 64, true);
+                greatest.push((terms.make(Kind::Max, &[moved, zero]), 1));
+                width.push((terms.make(Kind::Abs, &[moved]), 1));
+                *start = from;
+            }
+        }
     }
-    require(!terms.varies(distance) && moves.iter().all(|&(step, ..)| !terms.varies(step)), Refusal::IndexedBlock)?;
-    let (mut greatest, mut width, mut conditions) = (vec![(distance, 1)], Vec::new(), Vec::new());
+    require(moves.iter().all(|&(step, ..)| !terms.varies(step)), Refusal::IndexedBlock)?;
+    greatest.push((terms.minus(starts[0], starts[1]), 1));
     for (step, count, times) in moves {
         let (parts, constant) = terms.parts(step);
         let sign = if parts.first().map_or(constant, |part| part.1) < 0 { -1 } else { 1 };
@@ -165,18 +181,4 @@ fn test(
     let sides = sides.map(|side| terms.wrap(side, 64, false));
     conditions.push(terms.make(Kind::Less, &sides));
     Ok(conditions)
-}
-
-/// A distance as a rest plus a multiple of `index`.
-pub fn split_by(terms: &mut Terms, distance: Term, index: Term) -> (Term, Term) {
-    let ((parts, constant), one) = (terms.parts(distance), terms.constant(1));
-    let (rest, multiples): (Vec<_>, Vec<_>) = parts.into_iter().partition_map(|(term, factor)| {
-        let is_product = terms[term].kind == Kind::Product && terms[term].args.contains(&index);
-        let other = terms[term].args.iter().copied().find(|&arg| is_product && arg != index);
-        match other.or((term == index).then_some(one)) {
-            Some(step) => itertools::Either::Right((step, factor)),
-            None => itertools::Either::Left((term, factor)),
-        }
-    });
-    (terms.sum(rest, constant), terms.sum(multiples, 0))
 }

@@ -1,7 +1,7 @@
 //! Emits the versions of a loop over rows. The width and the overlap are tested once, before any row.
 
 use super::emit::{Emitter, keep_slots_alive};
-use super::rows::{Leaving, RowLoop, Version};
+use super::rows::{Carried, Leaving, RowLoop, Start, Version};
 use crate::Hints;
 use crate::graph::code::{Builder, Progress};
 use itertools::Itertools;
@@ -10,16 +10,13 @@ use llvm::ir::{self, Block, IntPredicate, Value};
 /// The loop stays as it is for other widths, and for when a test fails.
 pub fn replace<'m>(rows: &RowLoop<'m>, versions: &[Version<'m>], register_bits: u32) {
     let count = rows.facts.expand(rows.count);
-    let starts =
-        |version: &Version<'m>| version.carried.iter().map(|it| it.phi.incoming_from(rows.preheader)).collect_vec();
-    let starts = versions.iter().map(starts).collect_vec();
     keep_slots_alive(rows.blocks.iter().flat_map(|block| block.instructions()));
     let original = rows.preheader.split_before(rows.preheader.terminator());
     let hints =
         Hints::on(rows.latch.terminator()).unsteered().with_number("isvectorized", 1).with_flag("unroll.disable", true);
     let ir = &Builder::before(original, hints);
     ir.reopen(rows.preheader);
-    for (version, mut values) in versions.iter().zip(starts) {
+    for version in versions {
         let other = version.width.map(|(bound, width)| {
             let (this, other) = (ir.new_block("width"), ir.new_block("other"));
             ir.branch(ir.compare(IntPredicate::LLVMIntEQ, ir.freeze(bound), ir.like(bound, width)), this, other);
@@ -29,6 +26,12 @@ pub fn replace<'m>(rows: &RowLoop<'m>, versions: &[Version<'m>], register_bits: 
         let mut emitter = Emitter::new(ir, register_bits, &version.draft);
         emitter.inputs[version.count] = count;
         emitter.test(original);
+        let addresses = emitter.kept_addresses();
+        let first = |carried: &Carried<'m>| match carried.start {
+            Start::Phi(phi) => phi.incoming_from(original),
+            Start::Kept(cell) => ir.load(emitter.inputs[carried.input].ty(), addresses[cell]).with_alignment(1),
+        };
+        let mut values = version.carried.iter().map(first).collect_vec();
         let results =
             rows.exit.phis().zip(&version.leaving).filter(|(_, leaving)| matches!(leaving, Leaving::Result(_)));
         values.extend(results.map(|(phi, _)| phi.ty().poison()));
@@ -38,6 +41,9 @@ pub fn replace<'m>(rows: &RowLoop<'m>, versions: &[Version<'m>], register_bits: 
             at = ir.version(enters, step == 0, |enters| {
                 if enters { repeat(ir, &emitter, version, step, &at) } else { at.clone() }
             });
+        }
+        for (&address, &slot) in addresses.iter().zip(&version.kept) {
+            ir.store(at.values[slot], address).with_alignment(1);
         }
         for (phi, &(Leaving::Carried(slot) | Leaving::Result(slot))) in rows.exit.phis().zip(&version.leaving) {
             phi.add_incoming(at.values[slot], ir.block());

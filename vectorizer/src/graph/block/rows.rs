@@ -1,7 +1,8 @@
 //! Reads a loop over the rows of a block as steps of one or more whole rows.
 
 use super::draft::{Draft, Run, Setting, is_private};
-use super::overlap::RowCounter;
+use super::kept::Kept;
+use super::motion::RowCounter;
 use super::terms::{Kind, Term};
 use super::trace::{Memory, Traced, Tracer};
 use crate::analysis::SCOPE_DECLARATION;
@@ -32,21 +33,28 @@ pub struct RowLoop<'m> {
 /// What becomes of a value that is used after the loop.
 #[derive(Clone, Copy)]
 pub enum Leaving {
-    /// It is the next value of the carried phi of this number.
+    /// It is the last of the carried value of this number.
     Carried(usize),
     /// It is a step's result of this number.
     Result(usize),
 }
 
+#[derive(Clone, Copy)]
+pub enum Start<'m> {
+    Phi(Value<'m>),
+    /// What the kept cell of this number holds.
+    Kept(usize),
+}
+
 pub struct Carried<'m> {
-    pub phi: Value<'m>,
+    pub start: Start<'m>,
     /// Its number among the draft's inputs.
     pub input: usize,
     /// Whether nothing looks at it until the loop ends. Then a step's result is what it adds.
     pub is_total: bool,
 }
 
-/// The loop for one width. A step's results are one for each carried phi, and then those that leave.
+/// The loop for one width. A step's results are one for each carried value, and then those that leave.
 pub struct Version<'m> {
     pub draft: Draft<'m>,
     /// The invariant that bounds the inner loop, and what it has to be.
@@ -57,6 +65,8 @@ pub struct Version<'m> {
     pub index: usize,
     pub count: usize,
     pub carried: Vec<Carried<'m>>,
+    /// For each kept cell, the number of the carried value that it gets.
+    pub kept: Vec<usize>,
     /// For each phi of the exit.
     pub leaving: Vec<Leaving>,
 }
@@ -167,11 +177,15 @@ impl<'m> RowLoop<'m> {
             let [values, wanted] = [index, next_row].map(|row| Self::in_row(tracer, &phis, unknown, row));
             let (next, mut holds) = (self.run(tracer, values?, 1)?, true);
             for ((each, next), wanted) in phis.iter_mut().zip(next).zip(wanted?) {
-                let next = match each.may_wrap {
-                    true => Traced::of(next.term()),
-                    false => with_term(next, tracer.index(each.phi.incoming_from(self.latch))?),
+                let agrees = match each.phi.bits().filter(|_| each.may_wrap) {
+                    Some(bits) => tracer.terms.agree(next.term(), wanted.term(), bits),
+                    None => {
+                        let index = tracer.index(each.phi.incoming_from(self.latch))?;
+                        with_term(next, index) == wanted
+                            || each.step.is_some() && with_term(next, tracer.without_wraps(index)) == wanted
+                    }
                 };
-                if each.step.is_some() && next != wanted {
+                if each.step.is_some() && !agrees {
                     (each.step, holds) = (None, false);
                 }
             }
@@ -208,42 +222,51 @@ impl<'m> RowLoop<'m> {
         let count = tracer.input(name, Range::new(1, most.max(2)), false);
         let unknown = self.header.phis().map(|phi| tracer.unknown(phi, true).ok()).collect_vec();
         let phis = self.inductions(&mut tracer, &unknown, index)?;
-        let carried = phis.iter().positions(|each| each.step.is_none()).collect_vec();
-        let one_row = &tracer.restart();
+        let carried = phis.iter().zip(&unknown).filter(|(each, _)| each.step.is_none());
+        let carried =
+            carried.map(|(each, input)| (each.phi, input.expect("a pointer that is carried has been refused")));
+        let next = carried.clone().map(|(phi, _)| phi.incoming_from(self.latch)).collect_vec();
+        let mut carried = carried.map(|(phi, input)| (Start::Phi(phi), input)).collect_vec();
+        let one_row = &mut tracer.restart();
+        let cells = Kept::all(&mut tracer, one_row, &next)?;
+        let slot_of = |(number, cell): (usize, &Kept)| {
+            carried.extend(cell.phi.is_none().then(|| (Start::Kept(number), cell.input())));
+            cell.phi.unwrap_or(carried.len() - 1)
+        };
+        let kept = cells.iter().enumerate().map(slot_of).collect();
         let rows = self.step_sizes(setting, one_row);
 
         let (mut runs, mut leaving, mut others) = (Vec::new(), Vec::new(), Vec::new());
         for value in self.exit.phis().map(|phi| phi.incoming_from(self.latch)) {
-            let same = carried.iter().position(|&at| phis[at].phi.incoming_from(self.latch) == value);
+            let same = next.iter().position(|&each| each == value);
             leaving.push(same.map_or(Leaving::Result(carried.len() + others.len()), Leaving::Carried));
             others.extend(same.is_none().then_some(value));
         }
-        let results = carried.iter().map(|&at| phis[at].phi.incoming_from(self.latch)).chain(others).collect_vec();
         let all = || self.blocks.iter().flat_map(|block| block.instructions());
         // An array that lives on after a row could be read by a run of the loop that takes another version.
         let is_renewed =
             |slot: Value<'m>| all().any(|each| each.calls("llvm.lifetime.start") && each.operand(0) == slot);
         for &count in &rows {
             let values = Self::in_row(&mut tracer, &phis, &unknown, index)?;
+            cells.iter().for_each(|cell| cell.begin_step(&mut tracer.memory));
             self.run(&mut tracer, values, count)?;
-            let traced = results.iter().map(|&result| Ok((tracer.get(result)?, result.bits().unwrap_or(64))));
-            let mut run =
-                Run { rows: count, results: traced.collect::<Result<_, Refusal>>()?, memory: tracer.restart() };
+            let of_cells = cells.iter().filter_map(|cell| cell.end_step(&mut tracer.memory)).collect();
+            let results = [tracer.results(&next)?, of_cells, tracer.results(&others)?].concat();
+            let mut run = Run { rows: count, results, memory: tracer.restart() };
             run.memory.reopens_scopes = all().any(|each| each.calls(SCOPE_DECLARATION));
             run.forget_local_arrays(&tracer.inputs, |slot| {
                 is_private(slot, &tracer.inputs, |user| self.has(user)) && is_renewed(slot)
             });
             runs.push(run);
         }
-        let carry = |(slot, &at): (usize, &usize)| {
-            let input = unknown[at].expect("a pointer that is carried has been refused").term();
-            let is_total = take_out(&mut tracer, &mut runs, slot, input);
-            Carried { phi: phis[at].phi, input: input_number(&tracer, input), is_total }
+        let carry = |(slot, (start, input)): (usize, (Start<'m>, Traced))| {
+            let is_total = take_out(&mut tracer, &mut runs, slot, input.term());
+            Carried { start, input: input_number(&tracer, input.term()), is_total }
         };
-        let carried = carried.iter().enumerate().map(carry).collect();
+        let carried = carried.into_iter().enumerate().map(carry).collect();
         let numbers = [index, count].map(|term| input_number(&tracer, term));
         let draft = Draft::new(setting, tracer, runs, Some(RowCounter { index, count, one_row }))?;
-        Ok(Version { draft, width, rows, index: numbers[0], count: numbers[1], carried, leaving })
+        Ok(Version { draft, width, rows, index: numbers[0], count: numbers[1], carried, kept, leaving })
     }
 }
 

@@ -1,7 +1,7 @@
 //! The run-time tests that the 32-bit arithmetic in a block's addresses does not wrap.
 
 use super::draft::Run;
-use super::overlap::{RowCounter, split_by};
+use super::motion::RowCounter;
 use super::terms::{Kind, Term, Terms};
 use crate::Refusal;
 use crate::graph::nodes::Range;
@@ -9,10 +9,11 @@ use crate::refusal::{MOST_CHECKS, require};
 use std::collections::BTreeMap;
 
 /// Whether each part in a step is that of one of its rows, for which there will be a test.
-fn is_covered(terms: &mut Terms, run: &Run, RowCounter { index, one_row, .. }: RowCounter) -> bool {
+fn is_covered(terms: &mut Terms, run: &Run, counter: RowCounter) -> bool {
     run.memory.unwrapped.iter().all(|&(part, signed)| {
-        let step = split_by(terms, part, index).1;
-        (0..run.rows as i64).any(|row| one_row.unwrapped.contains(&(terms.sum([(part, 1), (step, -row)], 0), signed)))
+        let step = counter.split(terms, part).1;
+        (0..run.rows as i64)
+            .any(|row| counter.one_row.unwrapped.contains(&(terms.sum([(part, 1), (step, -row)], 0), signed)))
     })
 }
 
@@ -23,8 +24,8 @@ pub fn tests(terms: &mut Terms, runs: &[Run], counter: Option<RowCounter>) -> Re
     let mut conditions = Vec::new();
     for &(part, signed) in &memory.unwrapped {
         let mut ends = vec![part];
-        if let Some(RowCounter { index, count, .. }) = counter {
-            let ((first, step), last_row) = (split_by(terms, part, index), terms.sum([(count, 1)], -1));
+        if let Some(counter) = counter {
+            let ((first, step), last_row) = (counter.split(terms, part), counter.last_row(terms));
             require(!terms.varies(first) && !terms.varies(step), Refusal::IndexedBlock)?;
             // Two ends tell nothing if the way between them could itself wrap, at 64 bits.
             let mut moved = terms.make(Kind::Product, &[step, last_row]);

@@ -190,6 +190,27 @@ pub fn scaled_multiply_high(graph: &mut Graph, target: &Target, id: Id) -> Optio
     Some(graph.resize(high, bits, signed))
 }
 
+/// `(a * m + b * (64 - m) + 32) >> 6` of bytes is `b` plus a rounding multiply-high of `a - b` and `m`, both scaled up.
+pub fn blend_by_multiply_high(graph: &mut Graph, target: &Target, id: Id) -> Option<Id> {
+    let (sum, shift) = with_constant(graph, id, &[Lane::AShr]).filter(|it| (2..=8).contains(&it.1))?;
+    let multiply = instruction(target, "mulhrs", 16).or(instruction(target, "sqrdmulh", 16))?;
+    let (biases, products): (Vec<_>, Vec<_>) =
+        terms(graph, sum)?.into_iter().partition(|&it| graph.as_integer(it) == Some(1 << (shift - 1)));
+    let (32, [_], &[one, other]) = (graph.bits(id), &biases[..], &products[..]) else { return None };
+    let ways =
+        [(one, other), (other, one)].map(|it| factors(graph, it.0).into_iter().cartesian_product(factors(graph, it.1)));
+    let ((first, weight), (second, _)) = ways.into_iter().flatten().find(|&((first, weight), (second, rest))| {
+        [first, second, weight].iter().all(|&it| graph.fits(it, 8, false))
+            && complement(graph, rest, weight) == Some(1 << shift)
+    })?;
+    let [first, second, weight] = [first, second, weight].map(|value| graph.resize(value, 16, false));
+    let difference = graph.apply(Lane::Sub, &[first, second]);
+    let args = [(difference, 7), (weight, 8 - shift)].map(|(value, by)| apply_constant(graph, Lane::Shl, value, by));
+    let high = graph.add(Op::Machine(multiply), graph[first].ty, &args);
+    let blended = graph.apply(Lane::Add, &[high, second]);
+    Some(graph.resize(blended, 32, true))
+}
+
 /// A saturating narrow of `(a + 32) >> 6` as one instruction.
 pub fn rounding_narrow(graph: &mut Graph, target: &Target, id: Id) -> Option<Id> {
     let Op::Machine(narrow) = graph[id].op else { return None };

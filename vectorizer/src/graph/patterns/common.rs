@@ -36,6 +36,7 @@ pub const COMMON_RULES: &[Rule] = &[
     rule("mulh", "doubling-multiply-high", "(trunc:N (smin (ashr (mul a:s b:s) N-1) smax))", "(sqdmulh a b)"),
     rule("mulh", "rounding-doubling-multiply-high", "(trunc:N (smin (ashr (add (mul a:s b:s) quarter) N-1) smax))", "(sqrdmulh a b)"),
     code("mulh", "scaled-multiply-high", algebra::scaled_multiply_high),
+    code("mulh", "blend-by-multiply-high", algebra::blend_by_multiply_high),
 
     rule("avg", "rounding-halving-add", "(trunc:N (shr (add (add a:u 1) b:u) 1))", "(urhadd a b)"),
     rule("avg", "rounding-halving-add", "(trunc:N (shr (add (add a:u b:u) 1) 1))", "(urhadd a b)"),

@@ -127,3 +127,13 @@ CASE(clamp_by_returns, u8, i16, u8) {
   EACH { int v = a[i] >> 1; u8 r; if (v < 0) r = 0; else if (v > 255) r = 255; else r = v; out[i] = r; }
   return 0;
 }
+
+// A mask above 64 takes the result out of a byte.
+// rewrites: mulh
+// fires: blend-by-multiply-high
+// emits: x86 pmulhrsw, neon sqrdmulh, sve sqrdmulh, neon32 vqrdmulh.s16, mve vqrdmulh.s16
+// misses: blend-by-multiply-high if + 32 => + 31
+// misses: blend-by-multiply-high if 64 => 63
+// lanes: 8
+// extents: n n+1 n
+CASE(unclamped_blend, i32, u8, u8) { MAP((a[i] * b[i] + a[i + 1] * (64 - b[i]) + 32) >> 6); }

@@ -12,6 +12,7 @@ mod operations;
 mod packer;
 mod partial_sums;
 mod products;
+mod quads;
 mod reductions;
 mod stores;
 mod sums;

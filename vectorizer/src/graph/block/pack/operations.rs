@@ -44,6 +44,12 @@ impl Packer<'_, '_> {
         let widens = *kind == Kind::Product && self.grammar.accumulates_products() && lanes.len() > 1;
         let half =
             Some(bits / 2).filter(|&half| widens && half == 8 && Range::of(half, false).contains(operands(self)));
+        if widens
+            && bits == 32
+            && let Some(product) = self.weighted_byte(&columns)
+        {
+            return product;
+        }
         let mut on_low_bits = |lane| {
             let mut args = columns.iter().map(|column| self.extended(column, half.unwrap_or(bits), bits)).collect_vec();
             // With weights second, an instruction that pairs two products takes both weights in one operand.
@@ -78,6 +84,19 @@ impl Packer<'_, '_> {
         };
         let signed = self.terms.hull(lanes).low < 0;
         self.graph().resize(value, bits, signed)
+    }
+
+    /// Bytes times one signed halfword. LLVM would extend the bytes to 32 bits by lookups, and miss the widening multiply.
+    fn weighted_byte(&mut self, columns: &[Vec<Term>]) -> Option<Id> {
+        let [bytes, weight] =
+            [[0, 1], [1, 0]].map(|it| it.map(|at| &columns[at])).into_iter().find(|[bytes, weight]| {
+                let is_signed = self.terms.fits(weight[0], 16, true) && self.terms.range(weight[0]).low < 0;
+                is_signed && weight.iter().all_equal() && Range::of(8, false).contains(self.terms.hull(bytes))
+            })?;
+        let [bytes, weight] = [bytes, weight].map(|terms| self.value(terms, 16));
+        let graph = self.graph();
+        let args = [graph.apply(Lane::Hide, &[bytes]), weight].map(|factor| graph.resize(factor, 32, true));
+        Some(graph.apply(Lane::Mul, &args))
     }
 
     /// An unsigned factor that is computed in `narrow` bits, so that the back end finds a widening multiply.

@@ -2,21 +2,19 @@
 
 use super::{Packer, grouped};
 use crate::graph::block::terms::{Cell, Kind, Term};
-use crate::graph::nodes::{Id, Lane, Op, Range, Scalar};
+use crate::graph::nodes::{Id, Op, Range, Scalar};
 use itertools::Itertools;
 
 /// A column of a sum, with its factors.
 pub type Column = (Vec<i64>, Vec<Term>);
 
-/// The taps in one dot product, and so also the sums that one register holds.
-const QUAD: usize = 4;
 /// Pairing so many bytes takes shuffles across the halves of a 256-bit register, which cost all that it saves.
 const AWKWARD_LANES: usize = 16;
 
 /// A column as unsigned bytes times signed ones.
-struct Weighted {
-    bytes: Vec<Term>,
-    weights: Vec<Term>,
+pub(super) struct Weighted {
+    pub bytes: Vec<Term>,
+    pub weights: Vec<Term>,
     range: Range,
 }
 
@@ -59,7 +57,7 @@ impl Packer<'_, '_> {
         values
     }
 
-    fn cells(&self, terms: &[Term]) -> Option<Vec<Cell>> {
+    pub(super) fn cells(&self, terms: &[Term]) -> Option<Vec<Cell>> {
         let cell = |&term: &Term| if let Kind::Load(cell) = self.terms[term].kind { Some(cell) } else { None };
         terms.iter().map(cell).collect()
     }
@@ -124,41 +122,5 @@ impl Packer<'_, '_> {
             }
         }
         Some((taken, values))
-    }
-
-    /// For a filter along rows. One load and a shuffle give the windows of four sums, and later taps reuse them.
-    fn in_quads(&mut self, found: &[(usize, Weighted)]) -> Option<(Vec<usize>, Vec<Id>)> {
-        let instruction = self.grammar.instruction("usquads", 8).or(self.grammar.instruction("squads", 8))?;
-        let starts = self.cells(&found.first()?.1.bytes)?;
-        let is_tap = |((_, each), number): (&(usize, Weighted), i64)| {
-            let wanted = starts.iter().map(|start| start.after(number)).collect();
-            each.weights.iter().all_equal() && self.cells(&each.bytes) == Some(wanted)
-        };
-        let taps =
-            found.iter().zip(0..).take_while(|&tap| is_tap(tap)).map(|((_, each), _)| each.weights[0]).collect_vec();
-        let slides = |quad: &[Cell]| quad.iter().copied().eq((0..QUAD as i64).map(|step| quad[0].after(step)));
-        if taps.len() < QUAD || !starts.chunks(QUAD).all(slides) {
-            return None;
-        }
-        let (zero, is_signed, mut values) = (self.terms.constant(0), instruction.name == "squads", Vec::new());
-        for done in (0..taps.len()).step_by(QUAD) {
-            // The last window ends with the last tap, and has no weight for those that are done.
-            let first = done.min(taps.len() - QUAD);
-            let weights = (first..first + QUAD).map(|tap| if tap < done { zero } else { taps[tap] }).collect_vec();
-            let weights = self.value(&weights.repeat(QUAD), 8);
-            let mut quads = Vec::new();
-            for quad in starts.chunks(QUAD) {
-                let cells =
-                    quad.iter().cartesian_product(first..first + QUAD).map(|(start, tap)| start.after(tap as i64));
-                let windows = self.window(&cells.collect_vec())?;
-                let windows = if is_signed { self.apply_number(Lane::Xor, windows, 128) } else { windows };
-                quads.push((self.graph().add(Op::Machine(instruction), Scalar::Int(32), &[windows, weights]), QUAD));
-            }
-            values.push(self.pick(&quads, (0..starts.len()).collect()));
-        }
-        // Flipping the top bit has taken 128 from each byte.
-        let lost = self.terms.sum(taps.iter().map(|&tap| (tap, if is_signed { 128 } else { 0 })), 0);
-        values.push(self.value(&vec![lost; starts.len()], 32));
-        Some((found[..taps.len()].iter().map(|&(at, _)| at).collect(), values))
     }
 }

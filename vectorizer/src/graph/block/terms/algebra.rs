@@ -93,6 +93,12 @@ impl Terms {
         self.sum(parts, constant)
     }
 
+    /// Those that its factors give it.
+    fn trailing_zeros(&self, term: Term) -> u32 {
+        let (parts, constant) = self.parts(term);
+        parts.into_iter().fold(constant, |all, (_, factor)| all | factor).trailing_zeros()
+    }
+
     /// The simplest term with the same low bits.
     pub fn low_bits(&mut self, term: Term, bits: u32) -> Term {
         let (parts, constant) = self.parts(term);
@@ -181,10 +187,12 @@ impl Terms {
             Kind::And if constants.is_some() => self.constant(constants?.0 & constant?),
             Kind::Or if constants.is_some() => self.constant(constants?.0 | constant?),
             Kind::Xor if constants.is_some() => self.constant(constants?.0 ^ constant?),
-            Kind::And if constant == Some(-1) => first,
-            Kind::And if constant? > 0 && (constant? as u64 + 1).is_power_of_two() => {
-                self.wrap(first, constant?.count_ones(), false)
-            }
+            // LLVM clears the bits of a mask that meet only zeros.
+            Kind::And => match constant? | ((1 << self.trailing_zeros(first).min(62)) - 1) {
+                -1 => first,
+                mask @ 1.. if (mask as u64 + 1).is_power_of_two() => self.wrap(first, mask.count_ones(), false),
+                _ => return None,
+            },
             Kind::Or | Kind::Xor if constant == Some(0) => first,
             Kind::Xor if constant == Some(-1) => self.sum([(first, -1)], -1),
             // LLVM writes `255 - x` so.
@@ -224,6 +232,14 @@ impl Terms {
             (_, Node { kind: Kind::Xor, args }) if self.as_constant(args[1]) == Some(1) => {
                 Some(self.make(Kind::Select, &[args[0], otherwise, then]))
             }
+            // `x < low ? low : min(x, high)`, where `high` is never the lesser.
+            (_, Node { kind: Kind::Less, args }) if args[1] == then && self[otherwise].kind == Kind::Min => {
+                let (value, capped) = (args[0], &self[otherwise].args);
+                let high = capped[1 - capped.iter().position(|&it| it == value)?];
+                (self.range(then).high <= self.range(high).low).then_some(())?;
+                let raised = self.make(Kind::Max, &[value, then]);
+                Some(self.make(Kind::Min, &[raised, high]))
+            }
             _ => None,
         }
     }
@@ -232,8 +248,7 @@ impl Terms {
     fn shift_right(&mut self, value: Term, by: i64) -> Option<Term> {
         if let Kind::Wrap { bits, signed } = self[value].kind {
             let (parts, constant) = self.parts(self[value].args[0]);
-            let zeros = parts.iter().map(|part| part.1).chain([constant]).map(|it| i64::from(it.trailing_zeros()));
-            let spare = zeros.fold(by, i64::min);
+            let spare = by.min(self.trailing_zeros(self[value].args[0]).into());
             let kept = bits.checked_sub(by as u32).filter(|&kept| kept > 0)?;
             let divided = self.sum(parts.into_iter().map(|(term, factor)| (term, factor >> spare)), constant >> spare);
             if spare == by {

@@ -10,7 +10,8 @@ impl Terms {
         (self[term].kind == kind).then_some((value, self.as_constant(constant)?))
     }
 
-    fn agree(&mut self, first: Term, second: Term, bits: u32) -> bool {
+    /// Whether two terms are known to have the same low bits.
+    pub fn agree(&mut self, first: Term, second: Term, bits: u32) -> bool {
         self.low_bits(first, bits) == self.low_bits(second, bits)
     }
 
@@ -47,8 +48,31 @@ impl Terms {
         let taken_in = self.taken_in(holds, then, otherwise).or_else(|| self.taken_in(fails, otherwise, then));
         taken_in.unwrap_or_else(|| {
             let choice = self.make(Kind::Select, &args);
-            self.clamp(choice, bits).or_else(|| self.clamp_from_below(args, bits)).unwrap_or(choice)
+            let clamp = self.clamp(choice, bits).or_else(|| self.clamp_from_below(args, bits));
+            clamp.or_else(|| self.rounded_by_sign(args, bits)).unwrap_or(choice)
         })
+    }
+
+    /// `v < 0 ? -((-v + 32) >> 6) : (v + 32) >> 6` is `(v + 32 + (v >> 31)) >> 6`, and either arm may have `|v|`.
+    fn rounded_by_sign(&mut self, [holds, then, otherwise]: [Term; 3], bits: u32) -> Option<Term> {
+        let (value, 0) = self.with_constant(holds, Kind::Less)? else { return None };
+        let (negated, zero) = (self.sum([(then, -1)], 0), self.constant(0));
+        let (negated, magnitude) = (self.low_bits(negated, bits), self.make(Kind::Abs, &[value]));
+        let opposite = self.minus(zero, value);
+        let mut bias_and_shift = |arm: Term, own: Term| {
+            let (sum, shift) = self.with_constant(arm, Kind::ShiftRight)?;
+            // Where its arm is taken, the sum is not negative.
+            let sum = if self[sum].kind == (Kind::Wrap { bits: 32, signed: false }) { self[sum].args[0] } else { sum };
+            let biases = [own, magnitude].map(|each| self.minus(sum, each));
+            Some((biases.into_iter().find_map(|bias| self.as_constant(bias))?, shift))
+        };
+        let (bias, shift) =
+            bias_and_shift(otherwise, value).filter(|&it| Some(it) == bias_and_shift(negated, opposite))?;
+        ((1..31).contains(&shift) && bias == 1 << (shift - 1) && self.fits(value, 32, true)).then_some(())?;
+        let [top, shift] = [31, shift].map(|by| self.constant(by));
+        let sign = self.make(Kind::ShiftRight, &[value, top]);
+        let sum = self.sum([(value, 1), (sign, 1)], bias);
+        Some(self.make(Kind::ShiftRight, &[sum, shift]))
     }
 
     /// `if (c) last = i`, `if (c) most = max(most, x)` and `if (c) sum += x` make a chain of choices, each of which waits

@@ -86,6 +86,25 @@ fn a_choice_by_sign_is_a_clamp_only_in_its_low_byte() {
 }
 
 #[test]
+fn rounding_away_from_zero_needs_no_choice() {
+    for (bias, by_magnitude) in [31, 32].into_iter().cartesian_product([false, true]) {
+        let terms = &mut Terms::default();
+        let x = terms.input(0, Range::of(12, true), false);
+        let [positive, negative] = [1, -1].map(|sign| {
+            let own = if by_magnitude { terms.make(Kind::Abs, &[x]) } else { terms.sum([(x, sign)], 0) };
+            let biased = terms.sum([(own, 1)], bias);
+            let biased = terms.wrap(biased, 32, false);
+            let shifted = with_constant(terms, Kind::ShiftRight, biased, 6);
+            terms.sum([(shifted, sign)], 0)
+        });
+        let args = [with_constant(terms, Kind::Less, x, 0), negative, positive];
+        let (rounded, choice) = (terms.choice(args, 32), terms.make(Kind::Select, &args));
+        assert_eq!(rounded != choice, bias == 32);
+        (-2048..2048).for_each(|x| assert_eq!(value(terms, rounded, &[x]), value(terms, choice, &[x])));
+    }
+}
+
+#[test]
 fn a_chain_of_choices_keeps_its_value_as_one_operation() {
     let terms = &mut Terms::default();
     let cells = cells(terms, 4, 7);
@@ -118,6 +137,18 @@ fn wraps_and_shifts_keep_their_values() {
             let number = if signed == 1 { top >> (64 - bits) } else { (top as u64 >> (64 - bits)) as i64 };
             assert_eq!(value(terms, shifted, &given), number >> by);
         }
+    }
+}
+
+#[test]
+fn a_mask_is_a_wrap_only_if_its_gaps_meet_zeros() {
+    for (factor, constant, mask) in itertools::iproduct!([1, 4, -8], [0, 2, 8], [0, 1, 60, 62, 44, -4, -16]) {
+        let terms = &mut Terms::default();
+        let x = terms.input(0, Range::of(8, true), false);
+        let sum = terms.sum([(x, factor)], constant);
+        let masked = with_constant(terms, Kind::And, sum, mask);
+        assert!((factor, constant, mask) != (4, 8, 60) || matches!(terms[masked].kind, Kind::Wrap { bits: 6, .. }));
+        (-128..128).for_each(|x| assert_eq!(value(terms, masked, &[x]), (factor * x + constant) & mask));
     }
 }
 

@@ -79,6 +79,16 @@ impl Terms {
             Kind::Min | Kind::Max | Kind::Less | Kind::Equal | Kind::Select => kind,
             _ => return None,
         };
+        // A wide value can saturate as it narrows if its limit is that of a pixel.
+        if kind == Kind::Min
+            && let Some(limit) = args.iter().position(|&it| is_invariant(self, it) && self.as_constant(it).is_none())
+            && !self.fits(args[1 - limit], SHORT, true)
+            && self.fits(args[limit], WIDEST_FACTOR, true)
+        {
+            let natural = self.wrap(args[limit], SHORT, false);
+            premises.extend((natural != args[limit]).then(|| self.make(Kind::Equal, &[natural, args[limit]])));
+            return Some(self.make(kind, &[args[1 - limit], natural]));
+        }
         let wide = args.iter().positions(|&arg| !self.fits(arg, SHORT, true)).exactly_one().ok()?;
         let is_open = self.as_constant(args[wide]).is_none() && self.fits(args[wide], WIDEST_FACTOR, true);
         let may_be_small = self.range(args[wide]).contains(Range::new(0, 0));

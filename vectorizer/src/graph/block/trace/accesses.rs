@@ -42,15 +42,20 @@ impl<'m> Tracer<'m> {
     }
 
     /// Takes the 32-bit arithmetic of an address not to wrap, so that `p[1 - pitch]` lies beside `p[-pitch]`.
-    fn without_wraps(&mut self, distance: Term) -> Term {
+    pub fn without_wraps(&mut self, distance: Term) -> Term {
         let (mut parts, constant) = self.terms.parts(distance);
         for (term, _) in &mut parts {
-            if let Kind::Wrap { bits: 32, signed } = self.terms[*term].kind
-                && !self.terms.reads_memory(*term)
-            {
-                let exact = self.terms.expanded(self.terms[*term].args[0]);
-                self.memory.unwrapped.insert((exact, signed));
-                *term = exact;
+            match (&self.terms[*term].kind, &self.terms[*term].args[..]) {
+                _ if self.terms.reads_memory(*term) => {}
+                (&Kind::Wrap { bits: 32, signed }, &[value]) => {
+                    *term = self.terms.expanded(value);
+                    self.memory.unwrapped.insert((*term, signed));
+                }
+                (Kind::Product, &[left, right]) => {
+                    let [left, right] = [left, right].map(|factor| self.without_wraps(factor));
+                    *term = self.terms.expanded_product(left, right);
+                }
+                _ => {}
             }
         }
         self.terms.sum(parts, constant)

@@ -37,6 +37,8 @@ pub struct Stretch {
 #[derive(Default)]
 pub struct Memory<'m> {
     pub stored: Contents,
+    /// The cells whose stores wait until a loop over rows has ended.
+    pub kept: Vec<Cell>,
     /// The cells that are read before the block stores to them.
     pub loaded: FxHashSet<Cell>,
     /// Those of them that the source reads only under a condition on data.
@@ -75,6 +77,12 @@ impl<'m> Memory<'m> {
         let all = if is_store { &mut self.writes } else { &mut self.reads };
         all.entry((cell.row, class)).and_modify(|known| *known = known.join(stretch)).or_insert(stretch);
         stretch
+    }
+
+    /// Puts off the store to a cell, and gives its value.
+    pub fn keep(&mut self, cell: Cell) -> Term {
+        self.kept.push(cell);
+        self.stored.remove(&(cell.row, cell.offset)).expect("the cell has been stored").value
     }
 
     /// Notes that all of a row between these bytes and those known before lies in one object.

@@ -62,6 +62,11 @@ impl<'m> Tracer<'m> {
         self.get_within(value, MOST_DEPTH)
     }
 
+    /// Each with its size.
+    pub fn results(&mut self, values: &[Value<'m>]) -> Result<Vec<(Traced, u32)>, Refusal> {
+        values.iter().map(|&value| Ok((self.get(value)?, value.bits().unwrap_or(64)))).collect()
+    }
+
     fn get_within(&mut self, value: Value<'m>, depth: u32) -> Result<Traced, Refusal> {
         if let Some(&known) = self.values.get(&value) {
             return Ok(known);

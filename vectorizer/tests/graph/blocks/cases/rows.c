@@ -284,3 +284,84 @@ BLOCK(rows_negative_taps, i16, i16, u8) { AREA(w, h) OUT(x) = (40 * (A(x, 0) + A
 
 // offers: w4, blend
 BLOCK(rows_deep_blend, u16, u16, u8) { AREA(w, h) OUT(x) = (B(x, 0) * A(x, 0) + (64 - B(x, 0)) * OUT(x) + 32) >> 6; return 0; }
+
+// The totals are in memory, where an input may overlap them.
+// offers: w4
+BLOCK(rows_totals_in_memory, i32, u8, u8) {
+  AREA(w, h) { u32 d = A(x, 0) - B(x, 0); out[0] += d, out[op] += d * d; }
+  return 0;
+}
+
+// LLVM carries this one in a phi, and stores it for each element.
+// offers: w4
+BLOCK(rows_total_also_stored, u32, u8, u8) { out[1] = 0; AREA(w, h) out[1] += A(x, 0); return out[1]; }
+
+// offers: w4
+BLOCK(rows_extreme_beside_rows, u8, u8, u8) {
+  AREA(w, h) { u8 v = A(x, 0); OUT(x) = v ^ out[-3]; out[-4] = MAX(out[-4], v); }
+  return 0;
+}
+
+// offers: w4
+// lacks: select
+BLOCK(rows_rounded_by_sign, i16, i16, i8) {
+  AREA(w, h) { int v = A(x, 0) * b[0]; OUT(x) = v < 0 ? -((-v + 32) >> 6) : (v + 32) >> 6; }
+  return 0;
+}
+
+// LLVM cuts `y + tap - 3` to 32 bits before it multiplies, and `y * 64` after.
+// offers: w4
+BLOCK(rows_cut_indices, i16, u8, i8) {
+  AREA(w, h) {
+    int v = 0;
+    for (int tap = 0; tap < 8; tap++) v += A(x, tap - 3) * b[tap];
+    out[y * 64 + x] = v;
+  }
+  return 0;
+}
+
+// offers: w4
+BLOCK(rows_running_index, u8, u8, u8) { int at = 0; AREA(w, h) out[at++] = A(x, 0) + A(x, 1); return at; }
+
+// Each row of `a` serves two of the result.
+// offers: w4
+BLOCK(rows_halved_number, u8, u8, u8) { AREA(w, h) OUT(x) = (a[(y >> 1) * ap + x] + 3 * OUT(x)) >> 2; return 0; }
+
+// offers: w4
+BLOCK(rows_along_a_slope, u8, u8, u8) {
+  AREA(w, h) {
+    int at = (y + 1) * (i8)k, part = at & 31;
+    OUT(x) = ((32 - part) * a[x + (at >> 5)] + part * a[x + (at >> 5) + 1] + 16) >> 5;
+  }
+  return 0;
+}
+
+// Two rows are added into one, so a step cannot do its loads first.
+// denies: ic4-rows
+BLOCK(rows_stored_twice, u8, u8, u8) { AREA(w, h) out[(y >> 1) * op + x] += A(x, 0); return 0; }
+
+// The offset rises and falls, so its ends do not bound it.
+// denies: rows
+BLOCK(rows_swaying, u8, u8, u8) { AREA(w, h) OUT(x) = a[x + (y * 11 & 31 ^ 5)] + 1; return 0; }
+
+// offers: w4, mulh
+BLOCK(rows_clamped_blend, u8, u8, u8) {
+  AREA(w, h) OUT(x) = CLAMP((A(x, 0) * B(x, 0) + OUT(x) * (64 - B(x, 0)) + 32) >> 6, 0, 255);
+  return 0;
+}
+
+// offers: w4, shortsums, sat
+BLOCK(rows_limit_of_a_depth, u16, i32, u16) {
+  AREA(w, h) { int v = B(x, 0) + (A(x, 0) >> 14); OUT(x) = v < 0 ? 0 : v > k ? k : v; }
+  return 0;
+}
+
+// offers: w4
+BLOCK(rows_weighted_square, i32, u8, i8) {
+  AREA(w, h) {
+    int v = 0;
+    for (int tap = 0; tap < 9; tap++) v += A(x + tap % 3, tap / 3) * b[tap];
+    OUT(x) = v;
+  }
+  return 0;
+}
