@@ -21,7 +21,7 @@ pub struct Request {
     pub loop_location: Option<String>,
     /// Without any, [`Trip::sweep`].
     pub trips: Vec<Trip>,
-    /// Without any, every plan, or only `scalar` if there are candidates. [`ALL_PLANS`] stands for every plan.
+    /// Without any, the likely plans, or only `scalar` if there are candidates. [`ALL_PLANS`] stands for every plan.
     pub plans: Vec<String>,
     pub candidates: Vec<Candidate>,
     /// Whether a choice is all that is wanted: the plans that are fastest at the first trip, among those that keep up with

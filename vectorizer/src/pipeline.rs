@@ -121,6 +121,13 @@ impl Pipeline {
         self.passes.run(module, true, &mut |_, _, _| true);
     }
 
+    /// The same for one function. The others are simplified, since they bear on it, but not vectorized.
+    pub fn optimize_for(&self, module: &mut Module, name: &str) {
+        self.passes.run(module, true, &mut |pass, function, _| {
+            ![LOOP_VECTORIZER, SLP_VECTORIZER].contains(&pass) || function.is_none_or(|it| it.name() == name)
+        });
+    }
+
     /// Optimises a front end's output up to the loop vectorizer.
     pub fn prepare(&self, module: &mut Module) {
         self.run_to_vectorizer(module, true);

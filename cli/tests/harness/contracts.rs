@@ -28,6 +28,15 @@ fn check(source: &str, candidate: &str, facts: &[&str]) {
 }
 
 #[test]
+fn an_unknown_instruction_at_other_counts_leaves_a_candidate_its_time() {
+    let candidate = r#"void brighten(unsigned char *o, const unsigned char *a, int n) {
+        if (n != 32) __asm__ volatile("svc 0");
+        for (int i = 0; i < 32; i++) o[i] = a[i] ^ 0x80;
+    }"#;
+    check(BRIGHTEN, candidate, &["n==32"]);
+}
+
+#[test]
 fn a_candidate_is_told_what_it_must_assume() {
     check(BRIGHTEN, "@padding_neon.c", &["n>=16", "n%16==0", "disjoint", "padding=16"]);
     let energy =

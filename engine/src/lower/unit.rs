@@ -208,7 +208,7 @@ impl Unit {
             return Err(refusal(&site.location, plan, "no pragma asks for it"));
         }
         module.strip_debug_information();
-        self.pipeline.optimize(&mut module);
+        self.pipeline.optimize_for(&mut module, symbol);
         let module = extract::isolate(&module, function(&module, symbol)?, &self.defined);
         if module.defined_functions().any(faults::narrows_under_a_mask) {
             return Err(refusal(&site.location, plan, "LLVM can miscompile the pragma's store in another caller"));

@@ -118,6 +118,8 @@ impl Checker<'_> {
                 Err(Crash::Access { store, target: name_at(self.harness, reference, address) })
             }
             Err(error) if error.is_guest_fault() => Err(Crash::Other(error)),
+            // A jump through a table of widths can land anywhere at a width that the table lacks.
+            Err(error @ sim::Error::UnknownSemantics(_)) if self.version.is_candidate() => Err(Crash::Other(error)),
             Err(error) => return Err(error.into()),
         })
     }
