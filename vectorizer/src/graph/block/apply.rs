@@ -14,6 +14,9 @@ use itertools::Itertools;
 /// The hint on a loop of a fixed block that has its plan, and runs only if that plan's tests fail.
 const FALLBACK: &str = "lanecost.fallback";
 
+/// The bytes for which a row that is a `memset` or a `memcpy` gets code of its own.
+const CALL_LENGTHS: [u32; 5] = [16, 8, 4, 32, 64];
+
 pub(super) fn target_of(code: &Code) -> Result<Target, Refusal> {
     let function = code.function;
     require(function.data_layout().pointer_bits() == 64, Refusal::ShortPointers)?;
@@ -41,6 +44,9 @@ pub(super) fn row_drafts<'m>(
     let levels = u32::from(setting.plan.scope != Scope::Rows);
     let rows = RowLoop::of(&site.enclosing(levels).ok_or(Refusal::NoParent)?)?;
     let widths = match setting.plan.widths() {
+        [] if let Some(length) = width::call_length(site).filter(|_| levels == 0) => {
+            CALL_LENGTHS.map(|bytes| Some((length, bytes))).into()
+        }
         [] => vec![None],
         widths => widths.iter().map(|&width| width::bound_for(&rows, site, width).map(Some)).try_collect()?,
     };

@@ -2,8 +2,7 @@
 
 use super::apply::{row_drafts, target_of};
 use super::draft::{Draft, Setting};
-use super::estimate;
-use super::{BlockPlan, FixedBlock, Scope, Sums, Weights};
+use super::{BlockPlan, FixedBlock, Scope, Sums, Weights, estimate, width};
 use crate::graph::target::{OperationCosts, Target};
 use crate::{Code, Loop, Refusal};
 use itertools::Itertools;
@@ -42,6 +41,7 @@ pub fn row_candidates(site: &Loop, costs: &OperationCosts) -> Vec<BlockPlan> {
     let addresses = site.instructions().filter_map(Value::access).map(|(address, _)| address).collect_vec();
     let has_rows =
         addresses.len() >= FEWEST_ACCESSES && addresses.iter().any(|&it| site.step(it).is_some_and(is_pitch));
+    let has_rows = has_rows || width::call_length(site).is_some();
     let is_row = (NARROWEST_ROW.into()..=WIDEST_ROW.into()).contains(&site.facts().trip_facts().exact);
     let scopes = [has_rows.then_some(Scope::Rows), is_row.then_some(Scope::OuterRows(Vec::new()))];
     scopes.into_iter().flatten().flat_map(|scope| over_rows(site, scope, costs)).collect()

@@ -57,6 +57,7 @@ pub struct Draft<'m> {
     pub tests: Vec<Id>,
     /// On x86, the instruction that narrows two registers of 16-bit lanes to unsigned bytes.
     pub packs_bytes: Option<&'static Instruction>,
+    pub permutes_bytes: bool,
 }
 
 /// Whether a slot on the stack is seen only by a block's own loads and stores, and through none of its other `inputs`.
@@ -116,6 +117,9 @@ impl<'m> Draft<'m> {
                 Weights::Fractions => terms.bound_fractions(roots),
                 Weights::Bytes => terms.narrow_taps(roots),
             });
+            if plan.sums == Sums::Flat && plan.weights == Weights::Any {
+                terms.factor_invariants(roots);
+            }
             if plan.sums == Sums::Flat {
                 terms.share_row_sums(roots);
             }
@@ -149,7 +153,7 @@ impl<'m> Draft<'m> {
         let tests = premises.into_iter().unique().map(|premise| packer.condition(&[premise])).collect();
         let kept = kept.iter().map(|cell| packer.address(cell.row.base, cell.row.distance, cell.offset)).collect();
         let packs_bytes = grammar.instruction("sqxtun", 16).filter(|it| it.form == Form::Pack);
-        let draft = Self { vectors, inputs, steps, kept, tests, packs_bytes };
+        let draft = Self { vectors, inputs, steps, kept, tests, packs_bytes, permutes_bytes: grammar.permutes_bytes() };
         let graph = &draft.vectors.graph;
         let loads_vectors = graph.ids().any(|id| matches!(graph[id].op, Op::Span(_)));
         let has_quads = graph.ids().any(|id| matches!(graph[id].op, Op::Machine(it) if it.form == Form::Neighbours(4)));

@@ -9,7 +9,7 @@ use crate::graph::emit::{Machine, compute};
 use crate::graph::nodes::{Id, Lane, Op, Rate};
 use crate::graph::patterns::Form;
 use itertools::Itertools;
-use llvm::ir::Opcode::{LLVMBitCast, LLVMShuffleVector};
+use llvm::ir::Opcode::{LLVMAShr, LLVMBitCast, LLVMLShr, LLVMShuffleVector};
 use llvm::ir::{Block, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -154,6 +154,15 @@ impl<'a, 'm> Emitter<'a, 'm> {
             let value = self.node(id, |arg| if vectors.contains(&&arg) { self.values[&arg] } else { self.get(arg) });
             return if graph.bits(id) == bits { (self.in_order(value, bits), None) } else { (value, order) };
         }
+        if let Op::Pick(number) = node.op
+            && self.undoes_unpacking(&self.draft.vectors.picks[number], graph.bits(id))
+            && vectors.len() == node.args.len()
+        {
+            return (
+                self.ir.concat(&node.args.iter().map(|&arg| self.get(arg)).collect_vec()),
+                Some(graph.bits(id) / 2),
+            );
+        }
         let operand = vectors.first().map(|&arg| self.values[arg].ty());
         match (node.op, operand.filter(|ty| ty.lanes().is_power_of_two() && ty.lanes() * ty.bits() > 128)) {
             (Op::Machine(instruction), Some(ty)) if instruction.form == Form::Pairs => {
@@ -168,6 +177,29 @@ impl<'a, 'm> Emitter<'a, 'm> {
             }
             _ => (self.node(id, |arg| self.get(arg)), None),
         }
+    }
+
+    /// Whether a shuffle's operands, side by side, are its result in the unpacked order.
+    fn undoes_unpacking(&self, Pick { sizes, lanes }: &Pick, bits: u32) -> bool {
+        let is_whole = sizes.iter().all_equal() && sizes.iter().sum::<usize>() == lanes.len();
+        let is_wide =
+            bits == 32 && lanes.len() >= 16 && lanes.len().is_power_of_two() && self.machine.register_bits > 128;
+        let sources = || self.machine.unpacked_order(lanes.len() as u32, bits / 2).map(|lane| lanes[lane as usize]);
+        is_whole && is_wide && sources().eq(0..lanes.len())
+    }
+
+    /// An addition of dot products as the instruction that does both, which the x86 back end does not find.
+    fn accumulated(&self, id: Id, args: &[Value<'m>]) -> Option<Value<'m>> {
+        let graph = &self.draft.vectors.graph;
+        let (side, instruction) = [1, 0].into_iter().find_map(|side| match graph[graph[id].args[side]].op {
+            Op::Machine(it) if it.form == Form::Neighbours(4) && self.machine.register_bits > 128 => Some((side, it)),
+            _ => None,
+        })?;
+        let lanes = args[side].lanes();
+        let operands = graph[graph[id].args[side]].args.iter().map(|&arg| self.with_lanes(self.get(arg), 4 * lanes));
+        let mut sum = [self.with_lanes(args[1 - side], lanes)];
+        self.machine.accumulate(instruction, &operands.collect_vec(), 0, &mut sum);
+        Some(sum[0])
     }
 
     fn node(&self, id: Id, get: impl Fn(Id) -> Value<'m>) -> Value<'m> {
@@ -197,6 +229,8 @@ impl<'a, 'm> Emitter<'a, 'm> {
             Op::Span(lanes) => ir.load(scalar.vector_of(lanes, false), args[0]).with_alignment(1),
             Op::Pick(number) => self.pick(&vectors.picks[number], &args),
             Op::Lane(Lane::Hide) if lanes.is_some() => self.machine.opaque(args[0]),
+            Op::Lane(Lane::Add) if let Some(sum) = self.accumulated(id, &args) => sum,
+            Op::Lane(Lane::Trunc) if let Some(narrowed) = self.narrowed_by_permute(id, args[0]) => narrowed,
             Op::Lane(Lane::Trunc)
                 if self.unpacked.contains_key(&node.args[0])
                     && scalar.bits() == 8
@@ -229,6 +263,27 @@ impl<'a, 'm> Emitter<'a, 'm> {
             Op::Machine(instruction) => self.machine.instruction(instruction, &alike()),
             op => unreachable!("{} is no part of a block", op.name()),
         }
+    }
+
+    /// A truncation of several registers as one permute of each two, which also does a shift by whole lanes before it.
+    fn narrowed_by_permute(&self, id: Id, wide: Value<'m>) -> Option<Value<'m>> {
+        let (graph, operand) = (&self.draft.vectors.graph, self.draft.vectors.graph[id].args[0]);
+        let (bits, parts) = (graph.bits(id), graph.bits(operand) / graph.bits(id));
+        let is_wide = wide.ty().is_vector() && wide.lanes() * wide.ty().bits() > self.machine.register_bits;
+        (self.draft.permutes_bytes && is_wide && bits >= 8 && wide.lanes().is_power_of_two()).then_some(())?;
+        let is_shift = wide.is_instruction() && (wide.is(LLVMLShr) || wide.is(LLVMAShr));
+        let distance = match graph.as_lane(operand) {
+            Some((Lane::LShr | Lane::AShr, &[_, by])) if is_shift => graph.as_integer(by).map(|by| by as u32),
+            _ => None,
+        };
+        let (source, part) = match distance.filter(|by| by % bits == 0 && by / bits < parts) {
+            Some(by) => (wide.operand(0), by / bits),
+            None if self.unpacked.contains_key(&operand) && graph.fits(operand, bits, false) => return None,
+            None => (wide, 0),
+        };
+        // LLVM would make it a truncation again.
+        let lanes = self.machine.opaque(self.ir.reinterpret(source, bits));
+        Some(self.ir.pick(lanes, (0..wide.lanes()).map(|lane| lane * parts + part)))
     }
 
     fn pick(&self, Pick { sizes, lanes }: &Pick, args: &[Value<'m>]) -> Value<'m> {

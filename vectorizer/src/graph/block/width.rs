@@ -3,6 +3,7 @@
 //! A wrong answer costs only speed, since a version is traced for the very value that it tests.
 
 use super::rows::RowLoop;
+use super::trace::fills_or_copies;
 use crate::graph::nodes::Lane;
 use crate::graph::read::operation;
 use crate::{Loop, Refusal};
@@ -89,4 +90,11 @@ pub fn bound_for<'m>(rows: &RowLoop<'m>, inner: &Loop<'m>, width: u32) -> Result
     };
     let found = [solved(inner, width), compared(rows, inner).map(|bound| (bound, width))];
     found.into_iter().flatten().find(can_be_tested).ok_or(Refusal::NoWidth)
+}
+
+/// The length of the `memset` or `memcpy` that is a loop's row, if it is known only at run time.
+pub fn call_length<'m>(site: &Loop<'m>) -> Option<Value<'m>> {
+    let lengths = site.instructions().filter(|&each| fills_or_copies(each)).map(|call| call.operand(2));
+    let length = lengths.filter(|length| !length.is_constant()).unique().exactly_one().ok()?;
+    site.instructions().all(|each| each != length).then_some(length)
 }

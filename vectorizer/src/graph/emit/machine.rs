@@ -50,7 +50,7 @@ impl<'m> Machine<'_, 'm> {
     fn each_register(&self, call: &str, operands: &[Value<'m>], bits: u32, lanes: impl Fn(u32) -> u32) -> Value<'m> {
         let invoke = |operands: Vec<Value<'m>>| {
             let result = operands[0].ty().with_bits(bits).with_lanes(lanes(operands[0].lanes()));
-            self.invoke(call, result, &operands, result.poison())
+            self.invoke(call, result, &operands, result.zero())
         };
         let results: Vec<_> = self.registers(operands).into_iter().map(invoke).collect();
         self.ir.slice(self.ir.concat(&results), 0, lanes(operands[0].lanes()))

@@ -33,6 +33,7 @@ const NEON: InstructionSet = InstructionSet {
     mask_word: MaskWord::NibbleForEachByte,
     first_faulting: None,
     page_bytes: 4096,
+    permutes_bytes: None,
     converts_long_integers: false,
     picks_at_once: false,
     multiplies_halfwords_only: false,

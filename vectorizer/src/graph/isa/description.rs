@@ -45,6 +45,8 @@ pub struct InstructionSet {
     pub first_faulting: Option<FirstFaulting>,
     /// The least size of a stretch of memory that is readable or not as a whole.
     pub page_bytes: u32,
+    /// The feature with which one instruction takes any bytes of two registers.
+    pub permutes_bytes: Option<&'static str>,
     /// Whether it converts 64-bit integers to doubles.
     pub converts_long_integers: bool,
     /// Whether a floating-point comparison and its select are one instruction.

@@ -29,6 +29,7 @@ const SSE: InstructionSet = InstructionSet {
     mask_word: MaskWord::BitForEachLane,
     first_faulting: None,
     page_bytes: 4096,
+    permutes_bytes: None,
     converts_long_integers: false,
     picks_at_once: true,
     multiplies_halfwords_only: true,
@@ -45,6 +46,7 @@ const AVX512: InstructionSet = InstructionSet {
     register_bits: 512,
     tail_mask: TailMask::LowBits("x86.bmi.bzhi."),
     compresses: |bits| Some(if bits < 32 { "+avx512vbmi2" } else { "" }),
+    permutes_bytes: Some("+avx512vbmi"),
     converts_long_integers: true,
     ..SSE
 };
@@ -78,6 +80,7 @@ const X86_DIALECT: Dialect = Dialect {
         instruction("mulpairs", &[16], Pairs, PMADDWD),
         instruction("mulbytepairs", &[8], Pairs, PMADDUBSW).needs("+ssse3"),
         instruction("addneighbours", &[8], Neighbours(2), PMADDUBSW).needs("+ssse3"),
+        instruction("usquads", &[8], Neighbours(4), VPDPBUSD).needs(VNNI),
         instruction("mulpairs2", &[16], SpreadPairs, PMADDWD),
         instruction("urhadd", &[8], Lanewise, "x86.sse2.pavg.b|x86.avx2.pavg.b|x86.avx512.pavg.b.512"),
         instruction("urhadd", &[16], Lanewise, "x86.sse2.pavg.w|x86.avx2.pavg.w|x86.avx512.pavg.w.512"),
@@ -86,7 +89,7 @@ const X86_DIALECT: Dialect = Dialect {
         instruction("sqxtun", &[16], Pack, "x86.sse2.packuswb.128|x86.avx2.packuswb|x86.avx512.packuswb.512"),
         instruction("sqxtun", &[32], Pack, "x86.sse41.packusdw|x86.avx2.packusdw|x86.avx512.packusdw.512").needs("+sse4.1"),
         instruction("usad", &[8], Partial(64), "x86.sse2.psad.bw|x86.avx2.psad.bw|x86.avx512.psad.bw.512"),
-        instruction("usdot", &[8], Accumulate(32), "x86.avx512.vpdpbusd.128|x86.avx512.vpdpbusd.256|x86.avx512.vpdpbusd.512 sum a b").needs(VNNI),
+        instruction("usdot", &[8], Accumulate(32), VPDPBUSD).needs(VNNI),
         instruction("sdot", &[16], Accumulate(32), "x86.avx512.vpdpwssd.128|x86.avx512.vpdpwssd.256|x86.avx512.vpdpwssd.512 sum a b").needs(VNNI),
         instruction("sdot", &[16], Partial(32), PMADDWD),
         instruction("sdot", &[16], LongPairs, PMADDWD),
@@ -97,4 +100,5 @@ const X86_DIALECT: Dialect = Dialect {
 
 const PMADDWD: &str = "x86.sse2.pmadd.wd|x86.avx2.pmadd.wd|x86.avx512.pmaddw.d.512";
 const PMADDUBSW: &str = "x86.ssse3.pmadd.ub.sw.128|x86.avx2.pmadd.ub.sw|x86.avx512.pmaddubs.w.512";
+const VPDPBUSD: &str = "x86.avx512.vpdpbusd.128|x86.avx512.vpdpbusd.256|x86.avx512.vpdpbusd.512 sum a b";
 const VNNI: &str = "+avx512vnni,+avx512vl";

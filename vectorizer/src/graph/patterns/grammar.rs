@@ -49,6 +49,10 @@ impl<'a> Grammar<'a> {
         self.target.register_bits
     }
 
+    pub fn permutes_bytes(&self) -> bool {
+        self.target.isa.permutes_bytes.is_some_and(|feature| self.target.has(feature))
+    }
+
     pub fn accumulates_products(&self) -> bool {
         self.target.isa.accumulates_products
     }

@@ -86,12 +86,15 @@ impl Packer<'_, '_> {
         self.graph().resize(value, bits, signed)
     }
 
-    /// Bytes times one signed halfword. LLVM would extend the bytes to 32 bits by lookups, and miss the widening multiply.
+    /// Bytes times a signed halfword, or times invariant ones. LLVM would extend the bytes to 32 bits by lookups, and miss the widening multiply.
     fn weighted_byte(&mut self, columns: &[Vec<Term>]) -> Option<Id> {
         let [bytes, weight] =
             [[0, 1], [1, 0]].map(|it| it.map(|at| &columns[at])).into_iter().find(|[bytes, weight]| {
-                let is_signed = self.terms.fits(weight[0], 16, true) && self.terms.range(weight[0]).low < 0;
-                is_signed && weight.iter().all_equal() && Range::of(8, false).contains(self.terms.hull(bytes))
+                let is_signed = lane_for(self.terms.hull(weight), 16) == (16, true);
+                let is_kept = self.terms.varies(bytes[0]) && !weight.iter().any(|&term| self.terms.varies(term));
+                is_signed
+                    && (weight.iter().all_equal() || is_kept)
+                    && Range::of(8, false).contains(self.terms.hull(bytes))
             })?;
         let [bytes, weight] = [bytes, weight].map(|terms| self.value(terms, 16));
         let graph = self.graph();

@@ -88,6 +88,9 @@ impl<'a, 'm> Packer<'a, 'm> {
             return self.numbers(&numbers, bits);
         }
         let kind = self.terms[lanes[0]].kind.clone();
+        if let Some(value) = self.by_registers(lanes, bits) {
+            return value;
+        }
         let is_gathered = self.network.holds(lanes) && self.network.bundle(lanes).is_none();
         let is_linear =
             matches!(kind, Kind::Sum { .. } | Kind::Shared | Kind::Select | Kind::And | Kind::Or | Kind::Xor);
@@ -124,6 +127,16 @@ impl<'a, 'm> Packer<'a, 'm> {
             return total;
         }
         self.operation(&kind, lanes, bits)
+    }
+
+    /// If each register has one term in all of its lanes, as with a value for each row, it is filled from a scalar.
+    fn by_registers(&mut self, lanes: &[Term], bits: u32) -> Option<Id> {
+        let runs = lanes.iter().copied().dedup_with_count().collect_vec();
+        let size = runs.iter().map(|&(size, _)| size).all_equal_value().ok()?;
+        let are_whole = runs.len() > 1 && size as u32 * bits >= self.grammar.register_bits();
+        (are_whole && !self.network.holds(lanes)).then_some(())?;
+        let sources = runs.into_iter().map(|(_, term)| (self.value(&[term], bits), size)).collect_vec();
+        Some(self.pick(&sources, (0..lanes.len()).collect()))
     }
 
     /// Packs the terms of each shape together, or if they have one shape, each term alone.

@@ -1,5 +1,6 @@
 //! Sums of weighted bytes, in the instructions that multiply and add neighbouring lanes.
 
+use super::windows::Tap;
 use super::{Packer, grouped};
 use crate::graph::block::terms::{Cell, Kind, Term};
 use crate::graph::nodes::{Id, Op, Range, Scalar};
@@ -18,8 +19,11 @@ pub(super) struct Weighted {
     range: Range,
 }
 
+/// With the number of its column.
+pub(super) type Numbered = (usize, Weighted);
+
 impl Packer<'_, '_> {
-    fn weighted(&mut self, (factors, column): &Column) -> Option<Weighted> {
+    fn as_weighted(&mut self, (factors, column): &Column) -> Option<Weighted> {
         let split = |(&factor, &term): (&i64, &Term)| {
             let (node, fits) =
                 (self.terms[term].clone(), |a, b| self.terms.fits(a, 8, false) && self.terms.fits(b, 8, true));
@@ -33,22 +37,31 @@ impl Packer<'_, '_> {
         };
         let (bytes, weights): (Vec<_>, Vec<_>) = factors.iter().zip(column).map(split).collect::<Option<_>>()?;
         let range = self.terms.hull(&bytes).corners(self.terms.hull(&weights), |a, b| a * b);
-        // Elements that lie apart are taken out of wider lanes, and are best multiplied there.
-        let offsets = bytes.iter().take(2).filter_map(|&term| Some(self.terms.position(term)?.3)).collect_tuple();
-        (offsets.is_some_and(|(first, second)| second - first < 2) && !bytes.iter().all_equal()).then_some(Weighted {
-            bytes,
-            weights,
-            range,
-        })
+        Some(Weighted { bytes, weights, range })
     }
 
-    /// Takes out the columns that an instruction can multiply and add, and gives what they come to.
-    pub(super) fn byte_products(&mut self, sums: &[Term], columns: &mut Vec<Column>, bits: u32) -> Vec<Id> {
-        let mut values = if bits == 16 { self.neighbours(columns) } else { Vec::new() };
+    /// Elements that lie apart are taken out of wider lanes, and are best multiplied there.
+    fn weighted(&mut self, column: &Column) -> Option<Weighted> {
+        let each = self.as_weighted(column).filter(|each| !each.bytes.iter().all_equal())?;
+        let offsets = each.bytes.iter().take(2).filter_map(|&term| Some(self.terms.position(term)?.3));
+        offsets.collect_tuple().filter(|(first, second)| second - first < 2).map(|_| each)
+    }
+
+    /// Takes out the columns that an instruction can multiply and add, perhaps with the sums' constants, and gives what
+    /// they come to.
+    pub(super) fn byte_products(
+        &mut self,
+        sums: &[Term],
+        columns: &mut Vec<Column>,
+        constants: &mut [i64],
+        bits: u32,
+    ) -> Vec<Id> {
+        let mut values = if bits == 16 { self.neighbours(sums, columns) } else { Vec::new() };
         let found =
             columns.iter().enumerate().filter_map(|(at, column)| Some((at, self.weighted(column)?))).collect_vec();
         let (taken, more) = match bits {
             16 => self.in_pairs(sums, &found).unwrap_or_default(),
+            32 if self.grammar.register_bits() > 128 => self.in_wide_quads(&found, constants).unwrap_or_default(),
             32 => self.in_quads(&found).unwrap_or_default(),
             _ => Default::default(),
         };
@@ -62,50 +75,82 @@ impl Packer<'_, '_> {
         terms.iter().map(cell).collect()
     }
 
-    /// Takes out each two columns that are the even and the odd bytes of some rows, and gives their sums.
-    fn neighbours(&mut self, columns: &mut Vec<Column>) -> Vec<Id> {
-        let mut values = Vec::new();
+    /// Takes out the columns that are every second byte of some rows, and gives their products. One instruction takes the
+    /// even bytes together with the odd ones, or else gives those no weight.
+    fn neighbours(&mut self, sums: &[Term], columns: &mut Vec<Column>) -> Vec<Id> {
+        let (mut taken, mut values) = (Vec::new(), Vec::new());
         let Some(instruction) = self.grammar.instruction("addneighbours", 8) else { return values };
-        loop {
-            let plain = |(factors, terms): &Column| {
-                self.cells(terms).filter(|it| it[0].bits == 8 && factors.iter().all(|&by| by == 1))
-            };
-            let cells = columns.iter().map(plain).tuple_windows().find_position(|pair| match pair {
-                (Some(even), Some(odd)) => {
-                    even[0].after(2) == even[1] && even.iter().map(|it| it.after(1)).eq(odd.clone())
+        let spaced = |(at, column): (usize, &Column)| {
+            let each = self.as_weighted(column).filter(|each| each.weights.iter().all_equal())?;
+            let cells = self.cells(&each.bytes).filter(|all| all.iter().all(|cell| cell.bits == 8))?;
+            (cells[0].after(2) == cells[1]).then_some((at, cells, each))
+        };
+        let mut left = columns.iter().enumerate().filter_map(spaced).collect_vec();
+        // Only x86 has such a multiply. Other targets add neighbours with no weights.
+        let (weighs, zero) = (self.grammar.instruction("mulbytepairs", 8).is_some(), self.terms.constant(0));
+        left.retain(|(.., each)| weighs || self.terms.as_constant(each.weights[0]) == Some(1));
+        while !left.is_empty() {
+            let (at, cells, each) = left.remove(0);
+            let moved = |by: i64| cells.iter().map(|cell| cell.after(by)).collect_vec();
+            let multiplies = self.terms.as_constant(each.weights[0]).is_some_and(|it| it.abs().count_ones() > 1);
+            let is_read = |by: &i64| moved(*by).iter().all(|cell| self.loaded.contains(cell));
+            let partner = left.iter().position(|(_, odd, other)| *odd == moved(1) && self.can_add(sums, &each, other));
+            let sides = if cells[0].offset % 2 == 0 { [1, -1] } else { [-1, 1] };
+            let (first, weights) = match (partner.map(|it| left.remove(it)), sides.into_iter().find(is_read)) {
+                (Some((other_at, _, other)), _) => {
+                    taken.push(other_at);
+                    (0, [each.weights[0], other.weights[0]])
                 }
-                _ => false,
-            });
-            let Some((at, (Some(even), Some(odd)))) = cells else { return values };
-            columns.drain(at..at + 2);
-            let args = [self.load(&even.into_iter().interleave(odd).collect_vec()), self.numbers(&[1], 8)];
+                (None, Some(1)) if multiplies => (0, [each.weights[0], zero]),
+                (None, Some(_)) if multiplies => (-1, [zero, each.weights[0]]),
+                _ => continue,
+            };
+            taken.push(at);
+            let bytes = self.load(&moved(first).into_iter().interleave(moved(first + 1)).collect_vec());
+            let args = [bytes, self.value(&weights.repeat(cells.len()), 8)];
             values.push(self.graph().add(Op::Machine(instruction), Scalar::Int(16), &args));
         }
+        taken.into_iter().sorted().rev().for_each(|at| drop(columns.remove(at)));
+        values
     }
 
-    /// The instruction saturates, so the sum of each pair must be known to fit.
-    fn in_pairs(&mut self, sums: &[Term], found: &[(usize, Weighted)]) -> Option<(Vec<usize>, Vec<Id>)> {
+    /// The instructions saturate, so the sum of each pair must be known to fit.
+    fn can_add(&self, sums: &[Term], one: &Weighted, other: &Weighted) -> bool {
+        Range::of(16, true).contains(one.range.corners(other.range, |a, b| a + b))
+            || sums.iter().all(|&sum| self.terms.has_short_parts(sum))
+    }
+
+    /// The columns that lie in the same rows, and the same as taps if there are enough for a filter.
+    fn by_rows<'a>(&self, found: &'a [Numbered]) -> Vec<(Vec<&'a Numbered>, Option<Vec<Tap>>)> {
+        let rows =
+            |(_, each): &&Numbered| Some(self.cells(&each.bytes)?.iter().map(|it| (it.row, it.bits)).collect_vec());
+        let tap =
+            |(_, each): &&Numbered| Some((self.cells(&each.bytes).filter(|it| it[0].bits == 8)?, each.weights.clone()));
+        let with_taps = |like: Vec<&'a Numbered>| {
+            let taps = like.iter().map(tap).collect::<Option<Vec<_>>>().filter(|taps| taps.len() > 2);
+            (like, taps)
+        };
+        grouped(found, rows).into_iter().map(with_taps).collect()
+    }
+
+    fn in_wide_quads(&mut self, found: &[Numbered], constants: &mut [i64]) -> Option<(Vec<usize>, Vec<Id>)> {
+        let instruction = self.grammar.instruction("usquads", 8)?;
+        let (columns, rows): (Vec<_>, Vec<_>) =
+            self.by_rows(found).into_iter().filter_map(|(like, taps)| Some((like, taps?))).unzip();
+        let (taken, total) = self.sliding_quads(&rows, constants[0], instruction)?;
+        let added = constants[0];
+        constants.iter_mut().for_each(|constant| *constant = constant.wrapping_sub(added));
+        Some((taken.into_iter().flat_map(|row| &columns[row]).map(|&&(at, _)| at).collect(), vec![total]))
+    }
+
+    fn in_pairs(&mut self, sums: &[Term], found: &[Numbered]) -> Option<(Vec<usize>, Vec<Id>)> {
         let (pairs, neighbours) =
             (self.grammar.instruction("mulbytepairs", 8)?, self.grammar.instruction("addneighbours", 8)?);
-        let is_short = sums.iter().all(|&sum| self.terms.has_short_parts(sum));
-        let fit = |one: &Weighted, other: &Weighted| {
-            is_short || Range::of(16, true).contains(one.range.corners(other.range, |a, b| a + b))
-        };
         let multiplies = found.iter().any(|(_, each)| self.terms.hull(&each.weights).magnitude() > 2);
-        let rows = |(_, each): &&(usize, Weighted)| {
-            Some(self.cells(&each.bytes)?.iter().map(|it| (it.row, it.bits)).collect_vec())
-        };
         let (mut taken, mut values, mut others) = (Vec::new(), Vec::new(), Vec::new());
-        for like in grouped(found, rows) {
-            let taps = like
-                .iter()
-                .map(|(_, each)| Some((self.cells(&each.bytes).filter(|it| it[0].bits == 8)?, each.weights.clone())));
-            let suits = like.len() > 2 && like.iter().tuples().all(|((_, one), (_, other))| fit(one, other));
-            match taps
-                .collect::<Option<Vec<_>>>()
-                .filter(|_| suits)
-                .and_then(|taps| self.sliding_pairs(&taps, neighbours))
-            {
+        for (like, taps) in self.by_rows(found) {
+            let suits = like.iter().tuples().all(|((_, one), (_, other))| self.can_add(sums, one, other));
+            match taps.filter(|_| suits).and_then(|taps| self.sliding_pairs(&taps, neighbours)) {
                 Some(more) => {
                     taken.extend(like.iter().map(|&&(at, _)| at));
                     values.extend(more);
@@ -115,7 +160,7 @@ impl Packer<'_, '_> {
         }
         let gains = multiplies && (sums.len() != AWKWARD_LANES || self.grammar.register_bits() == 128);
         for ((first, one), (second, other)) in others.into_iter().sorted_by_key(|(at, _)| *at).tuples() {
-            if gains && fit(one, other) {
+            if gains && self.can_add(sums, one, other) {
                 let args = [&one.bytes, &one.weights, &other.bytes, &other.weights].map(|terms| self.value(terms, 8));
                 taken.extend([first, second]);
                 values.push(self.graph().add(Op::Machine(pairs), Scalar::Int(16), &args));

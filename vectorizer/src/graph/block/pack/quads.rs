@@ -1,18 +1,18 @@
 //! Sums of weighted bytes on AArch64, where one instruction multiplies and adds four taps of each of four sums.
 
 use super::Packer;
-use super::products::Weighted;
+use super::products::{Numbered, Weighted};
 use crate::graph::block::terms::{Cell, Term};
 use crate::graph::nodes::{Id, Lane, Op, Scalar};
 use crate::graph::patterns::Instruction;
 use itertools::Itertools;
 
 /// The taps in one dot product, and so also the sums that one register holds.
-const QUAD: usize = 4;
+pub(super) const QUAD: usize = 4;
 
 impl Packer<'_, '_> {
     /// Gives the numbers of the columns that it has taken, and what they come to.
-    pub(super) fn in_quads(&mut self, found: &[(usize, Weighted)]) -> Option<(Vec<usize>, Vec<Id>)> {
+    pub(super) fn in_quads(&mut self, found: &[Numbered]) -> Option<(Vec<usize>, Vec<Id>)> {
         let instruction = self.grammar.instruction("usquads", 8).or(self.grammar.instruction("squads", 8))?;
         let mut left = found.iter().filter(|(_, each)| each.weights.iter().all_equal()).collect_vec();
         let lanes = Some(left.first()?.1.bytes.len()).filter(|lanes| lanes.is_multiple_of(QUAD))?;

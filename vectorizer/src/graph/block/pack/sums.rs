@@ -1,6 +1,7 @@
 //! Packs a sum in each lane.
 
 use super::network::Bundle;
+use super::products::Column;
 use super::{Packer, grouped};
 use crate::graph::block::terms::Term;
 use crate::graph::nodes::{Id, Lane, Op, Range};
@@ -25,17 +26,35 @@ impl Packer<'_, '_> {
         if bundle.columns.iter().any(|column| column == lanes) {
             return self.by_shape(lanes, bits);
         }
-        let constants = lanes.iter().map(|&term| self.terms.parts(term).1).collect_vec();
+        let mut constants = lanes.iter().map(|&term| self.terms.parts(term).1).collect_vec();
         let mut columns = bundle.factors.into_iter().zip(bundle.columns).collect_vec();
         let lost = if bits == 32 { self.sign_halfwords(&mut columns) } else { None };
-        let products = self.byte_products(lanes, &mut columns, bits);
+        let invariants = self.take_invariants(lanes, &mut columns);
+        let products = self.byte_products(lanes, &mut columns, &mut constants, bits);
         let columns = if bits > 16 && !self.network.holds(lanes) { self.add_short_columns(columns) } else { columns };
         let mut parts = products.into_iter().map(|product| (vec![1; lanes.len()], product)).collect_vec();
         parts.extend(columns.into_iter().map(|(factors, column)| (factors, self.value(&column, bits))));
-        if let Some(lost) = lost {
-            let rest = constants.iter().map(|&constant| self.terms.sum([(lost, 1)], constant)).collect_vec();
-            let args = [self.weighted_sum(parts, &[0], bits), self.value(&rest, bits)];
-            return self.graph().apply(Lane::Add, &args);
+        if lost.is_some() || !invariants.is_empty() {
+            let of_lane = |(lane, &constant): (usize, &i64)| {
+                let own = invariants.iter().map(|(factors, terms)| (terms[lane], factors[lane]));
+                self.terms.sum(own.chain(lost.map(|lost| (lost, 1))), constant)
+            };
+            let rest = constants.iter().enumerate().map(of_lane).collect_vec();
+            let (rest, range) = (self.value(&rest, bits), self.terms.hull(lanes));
+            // LLVM would move the constant back out of it, and into the loop.
+            let rest = if invariants.is_empty() { rest } else { self.graph().apply(Lane::Hide, &[rest]) };
+            // Products are added to it one by one, so that one instruction can make and add each.
+            let is_product = |(factors, id): &(Vec<i64>, Id)| {
+                self.vectors.graph[*id].op == Op::Lane(Lane::Mul) && factors.iter().all(|&factor| factor == 1)
+            };
+            let (products, others): (Vec<_>, Vec<_>) = parts.into_iter().partition(is_product);
+            let start = products.iter().fold(rest, |sum, &(_, product)| self.graph().apply(Lane::Add, &[sum, product]));
+            let args = [self.weighted_sum(others, &[0], bits), start];
+            let sum = self.graph().apply(Lane::Add, &args);
+            if Range::of(bits, true).contains(range) {
+                self.graph().restrict(sum, range);
+            }
+            return sum;
         }
         let sum = self.weighted_sum(parts, &constants, bits);
         // The patterns for rounding need to know that adding the constant cannot overflow.
@@ -54,6 +73,15 @@ impl Packer<'_, '_> {
             }
         }
         sum
+    }
+
+    /// Takes out the columns that are the same in every step, if adding them up beforehand spares an addition in each.
+    fn take_invariants(&self, sums: &[Term], columns: &mut Vec<Column>) -> Vec<Column> {
+        let is_invariant = |(_, terms): &Column| !terms.iter().any(|&term| self.terms.varies(term));
+        let count = columns.iter().filter(|column| is_invariant(column)).count();
+        let has_constant = sums.iter().any(|&sum| self.terms.parts(sum).1 != 0);
+        let gains = count < columns.len() && count + usize::from(has_constant) > 1;
+        columns.extract_if(.., |column| gains && is_invariant(column)).collect()
     }
 
     fn are_totals(&self, lanes: &[Term]) -> bool {

@@ -49,7 +49,8 @@ impl Terms {
         taken_in.unwrap_or_else(|| {
             let choice = self.make(Kind::Select, &args);
             let clamp = self.clamp(choice, bits).or_else(|| self.clamp_from_below(args, bits));
-            clamp.or_else(|| self.rounded_by_sign(args, bits)).unwrap_or(choice)
+            let rounded = clamp.or_else(|| self.rounded_by_sign(args, bits));
+            rounded.or_else(|| self.with_arms_merged(args)).unwrap_or(choice)
         })
     }
 

@@ -4,8 +4,10 @@
 //! trace unless they can change a number, sums are flat, and elements that LLVM has spelled differently look alike.
 
 mod algebra;
+mod arms;
 mod butterflies;
 mod corners;
+mod factoring;
 mod fractions;
 mod idioms;
 #[cfg(test)]

@@ -11,6 +11,10 @@ use llvm::ir::Value;
 const FARTHEST: u64 = 1 << 30;
 const LONGEST_FILL: i64 = 256;
 
+pub fn fills_or_copies(instruction: Value) -> bool {
+    ["llvm.memset.p", "llvm.memcpy.p", "llvm.memmove.p"].iter().any(|name| instruction.calls(name))
+}
+
 impl<'m> Tracer<'m> {
     fn accessed(&mut self, access: Value<'m>) -> Result<Cell, Refusal> {
         let (address, value) = access.access().expect("it is a load or a store");
@@ -63,18 +67,22 @@ impl<'m> Tracer<'m> {
 
     pub(super) fn load(&mut self, load: Value<'m>) -> Result<Traced, Refusal> {
         let cell = self.accessed(load)?;
+        self.read(load, cell).map(Traced::of)
+    }
+
+    fn read(&mut self, load: Value<'m>, cell: Cell) -> Result<Term, Refusal> {
         let offset = self.terms.as_constant(cell.row.distance).map(|_| cell.offset);
         if let Some(known) = offset.and_then(|it| tables::element(self.inputs[cell.row.base], it, cell.bits)) {
-            return Ok(Traced::of(self.terms.constant(known)));
+            return Ok(self.terms.constant(known));
         }
         self.memory.note(load, cell, false);
         if let Some(stored) = self.memory.content(cell)? {
-            return Ok(Traced::of(stored));
+            return Ok(stored);
         }
         if self.memory.loaded.insert(cell) && self.is_conditional {
             self.memory.doubtful.push(cell);
         }
-        Ok(Traced::of(self.terms.load(cell)))
+        Ok(self.terms.load(cell))
     }
 
     pub(super) fn store(&mut self, store: Value<'m>) -> Result<(), Refusal> {
@@ -82,13 +90,18 @@ impl<'m> Tracer<'m> {
         self.write(store, cell, value)
     }
 
-    /// A short `memset`, as LLVM makes of a row that is all one value.
-    pub(super) fn fill(&mut self, call: Value<'m>) -> Result<(), Refusal> {
-        let (first, value, length) =
-            (self.cell(call.operand(0), 8)?, self.get(call.operand(1))?, self.get(call.operand(2))?);
+    /// A short `memset` or `memcpy`, as LLVM makes of a row that is all one value or a copy.
+    pub(super) fn fill_or_copy(&mut self, call: Value<'m>) -> Result<(), Refusal> {
+        let (first, length) = (self.cell(call.operand(0), 8)?, self.get(call.operand(2))?);
         let length = self.terms.as_constant(length.term()).filter(|length| (0..=LONGEST_FILL).contains(length));
         let length = length.filter(|_| call.operand(3).is_zero()).ok_or_else(|| Refusal::Call(call.callee_name()))?;
-        (0..length).try_for_each(|byte| self.write(call, first.after(byte), value.term()))
+        let values = if call.operand(1).is_pointer() {
+            let source = self.cell(call.operand(1), 8)?;
+            (0..length).map(|byte| self.read(call, source.after(byte))).collect::<Result<_, _>>()?
+        } else {
+            vec![self.get(call.operand(1))?.term(); length as usize]
+        };
+        values.into_iter().zip(0..).try_for_each(|(value, byte)| self.write(call, first.after(byte), value))
     }
 
     fn write(&mut self, access: Value<'m>, cell: Cell, value: Term) -> Result<(), Refusal> {

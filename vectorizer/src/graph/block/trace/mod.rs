@@ -8,6 +8,7 @@ mod operations;
 mod traced;
 mod tracer;
 
+pub use accesses::fills_or_copies;
 pub use memory::{Memory, Stored, Stretch};
 pub use traced::Traced;
 pub use tracer::{Tracer, body};

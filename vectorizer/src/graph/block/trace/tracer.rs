@@ -1,7 +1,7 @@
 //! Runs a block's instructions, and finds the terms of the values from before it.
 
 use super::traced::{bits_of, is_followed};
-use super::{Memory, Traced};
+use super::{Memory, Traced, fills_or_copies};
 use crate::Refusal;
 use crate::analysis::{SCOPE_DECLARATION, is_annotation};
 use crate::graph::block::terms::{Term, Terms};
@@ -106,7 +106,7 @@ impl<'m> Tracer<'m> {
         self.count_instruction()?;
         let traced = match instruction.opcode() {
             Some(LLVMStore) => return self.store(instruction),
-            Some(LLVMCall) if instruction.calls("llvm.memset.p") => return self.fill(instruction),
+            Some(LLVMCall) if fills_or_copies(instruction) => return self.fill_or_copy(instruction),
             Some(LLVMCall) if is_annotation(instruction) => {
                 let is_again = instruction.block().is_some_and(|block| self.repeated.contains(&block));
                 self.memory.reopens_scopes |= is_again && instruction.calls(SCOPE_DECLARATION);
