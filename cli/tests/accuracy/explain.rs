@@ -33,6 +33,22 @@ fn an_explanation_adds_up_to_the_cost() {
 }
 
 #[test]
+fn reading_the_arguments_of_a_call_is_no_cache_miss() {
+    let sandbox = Sandbox::default();
+    sandbox
+        .write("f.c", "void f(long *x, long n, long a, long b) { for (long i = 0; i < n; i++) x[i] = x[i] * a + b; }");
+    let question =
+        ["explain", "f.c", "--core=znver5", "--plan=scalar", "--arg=a=trip", "--arg=b=trip", "--format=json"];
+    // Few of such long calls are timed, so one miss would weigh much.
+    let trips = ["--trip=180", "--trip=240", "--trip=320", "--trip=400"];
+    let explanation: Explanation =
+        serde_json::from_str(&sandbox.run(&[&question[..], &trips].concat()).success()).unwrap();
+    let causes = explanation.cases.iter().flat_map(|case| &case.plans[0].account.causes);
+    let names: Vec<_> = causes.map(|cause| cause.name.as_str()).collect();
+    assert!(names.len() >= trips.len() && !names.contains(&"cache misses"), "{names:?}");
+}
+
+#[test]
 fn it_names_what_separates_two_plans() {
     let explanation =
         explain("saxpy", &["--core=znver4", "--plan=llvm", "--plan=vf8-ic1-folded", "--trip=7", "--trip=1..32"]);

@@ -3,7 +3,7 @@
 use super::bench::Bench;
 use super::calls::{Call, CallTimer, CallTimers, Role};
 use super::sample::Sample;
-use crate::guest::memory_map::BUFFERS;
+use crate::guest::memory_map::{BUFFERS, STREAM};
 use crate::{Error, Trip};
 use itertools::Itertools;
 use model::statistics::mean;
@@ -83,7 +83,9 @@ pub fn profile(core: &Core, trip: &Trip, bench: &mut Bench) -> Result<(Cost, Pro
 fn timer(core: &Core, bench: &Bench) -> Timer {
     let filled = bench.workload().contents.iter().filter(|stretch| stretch.length > 0);
     let filled = filled.map(|stretch| stretch.address..stretch.address + stretch.length as u64);
-    Timer::new(core).with_buffers(&filled.filter(|range| BUFFERS.contains(&range.start)).collect_vec())
+    let buffers = filled.filter(|range| BUFFERS.contains(&range.start)).collect_vec();
+    // Each call's arguments are read only once, where a real caller would have them at hand.
+    Timer::new(core).with_buffers(&buffers).with_resident(STREAM)
 }
 
 fn time(

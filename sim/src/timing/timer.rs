@@ -52,6 +52,12 @@ impl Timer {
         if self.state.absent_pages.is_empty() { self } else { self.exact() }
     }
 
+    /// Takes these addresses to be in the first cache whenever they are used.
+    pub fn with_resident(mut self, addresses: Range<u64>) -> Self {
+        self.state.keep_resident(addresses);
+        self
+    }
+
     /// When the last instruction seen retires.
     pub fn cycles(&self) -> f64 {
         self.state.cycles() + self.skipped_cycles

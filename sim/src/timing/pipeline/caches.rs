@@ -3,6 +3,7 @@
 use super::queues::Queue;
 use crate::core::Pipeline;
 use rustc_hash::FxHashMap;
+use std::ops::Range;
 
 pub const LINE: u64 = 64;
 const WAYS: usize = 8;
@@ -70,6 +71,8 @@ pub struct Caches {
     /// The loads since the last miss, and for how long each held up the second level.
     loads: u32,
     load_blocks_fills: f64,
+    /// The lines that never miss.
+    pub resident: Range<u64>,
     /// On demand, and by a prefetcher. A line counts once for each level that it enters.
     pub moved_lines: [u64; 2],
 }
@@ -94,6 +97,7 @@ impl Caches {
             strides: FxHashMap::default(),
             recent: [0; _],
             loads: 0,
+            resident: 0..0,
             moved_lines: [0; _],
             load_blocks_fills: pipeline.load_blocks_fills,
         }
@@ -116,6 +120,10 @@ impl Caches {
 
     #[inline(never)]
     fn miss(&mut self, site: u64, line: u32, mut evicted: Option<u32>, cycle: Option<u64>) -> u64 {
+        if self.resident.contains(&line.into()) {
+            self.write_back(1, evicted, cycle.is_some());
+            return 0;
+        }
         let (last, stride) = self.strides.entry(site).or_default();
         let step = line.wrapping_sub(std::mem::replace(last, line)) as i32;
         let keeps_stride = std::mem::replace(stride, step) == step || step.unsigned_abs() <= 2;

@@ -40,7 +40,7 @@ struct Bucket {
 
 #[derive(Clone)]
 pub struct Memory {
-    caches: Caches,
+    pub caches: Caches,
     stores: [Store; STORES],
     buckets: [Bucket; BUCKETS],
     count: usize,

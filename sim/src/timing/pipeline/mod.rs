@@ -87,6 +87,10 @@ impl State {
         }
     }
 
+    pub fn keep_resident(&mut self, addresses: std::ops::Range<u64>) {
+        self.memory.caches.resident = addresses.start / caches::LINE..addresses.end.div_ceil(caches::LINE);
+    }
+
     pub fn cycles(&self) -> f64 {
         self.retire.position()
     }

@@ -12,7 +12,7 @@ const CONSTANTS: [&str; 14] =
     ["1", "2", "3", "-5", "20", "32", "64", "-1", "255", "128", "-3", "181", "65535", "-32768"];
 
 /// Each `$` is another `int`, and each `#` a constant. Sums and products wrap.
-const SHAPES: [&str; 42] = [
+const SHAPES: [&str; 44] = [
     "(int)((u32)$ + $)",
     "(int)((u32)$ + $)",
     "(int)((u32)$ - $)",
@@ -52,6 +52,8 @@ const SHAPES: [&str; 42] = [
     "$ ^ $",
     "(u8)$",
     "(i16)$",
+    "({ int v = (i16)$, m = (u8)$; v < 0 ? -((-v * m + 64) >> 7) : (v * m + 64) >> 7; })",
+    "(u8)$ * (u8)b[-y] + (u8)b[x] * (200 - (u8)b[-y]) + (u8)b[2] * (u8)b[-y]",
     "$ / 7",
     "(int)((u32)$ % 9)",
     "(int)((i64)$ * $ >> 20)",

@@ -320,3 +320,40 @@ fn an_offset_and_a_limit_keep_their_effect_wherever_their_premises_hold() {
         assert!(holds || given.iter().any(|number| number.abs() >= 16384), "{given:?}");
     }
 }
+
+#[test]
+fn a_choice_keeps_its_value_with_its_arms_merged() {
+    for (limit, is_reversed, sign, other_bias) in itertools::iproduct!(-2..=2, [false, true], [1, -1], [3, 4]) {
+        let terms = &mut Terms::default();
+        let [x, factor] = [0, 1].map(|number| terms.input(number, Range::of(5, true), false));
+        let [then, otherwise] = [(1, 1, 3), (-1, sign, other_bias)].map(|(inner, outer, bias)| {
+            let biased = terms.sum([(x, inner)], bias);
+            let product = terms.make(Kind::Product, &[biased, factor]);
+            let wrapped = terms.wrap(product, 8, false);
+            let shifted = with_constant(terms, Kind::ShiftRight, wrapped, 2);
+            terms.sum([(shifted, outer)], 0)
+        });
+        let limit = terms.constant(limit);
+        let holds = terms.make(Kind::Less, &if is_reversed { [x, limit] } else { [limit, x] });
+        let (merged, plain) =
+            (terms.choice([holds, then, otherwise], 16), terms.make(Kind::Select, &[holds, then, otherwise]));
+        assert_eq!(terms.live(&[merged]).into_iter().filter(|&term| terms[term].kind == Kind::Product).count(), 1);
+        for (x, factor) in (-16..16).cartesian_product(-16..16) {
+            assert_eq!(value(terms, merged, &[x, factor]), value(terms, plain, &[x, factor]));
+        }
+    }
+}
+
+#[test]
+fn a_sum_keeps_its_value_with_its_invariants_factored() {
+    let terms = &mut Terms::default();
+    let [weight, first, second] = [0, 1, 2].map(|number| terms.input(number, Range::new(0, 15), number == 0));
+    let rest = terms.sum([(weight, -3)], 16);
+    let products =
+        [([weight, first], 1), ([rest, second], -2)].map(|(pair, by)| (terms.make(Kind::Product, &pair), by));
+    let sum = terms.sum(products, 8);
+    let mut factored = [sum];
+    terms.factor_invariants(&mut factored);
+    assert_eq!(terms.live(&factored).into_iter().filter(|&term| terms[term].kind == Kind::Product).count(), 1);
+    all_inputs(3, 15).for_each(|given| assert_eq!(value(terms, factored[0], &given), value(terms, sum, &given)));
+}

@@ -135,3 +135,13 @@ BLOCK(fixed_one_arm_stores, i16, i16, u16) { _Pragma("nounroll") for (int x = 0;
 // A plan would read elements that may not exist.
 // denies: block
 BLOCK(fixed_one_arm_loads, i16, i16, u16) { _Pragma("nounroll") for (int x = 0; x < 16; x++) out[x] = a[x] > 0 ? b[x] : 0; return 0; }
+
+// offers: vf
+BLOCK(fixed_long_filter, u8, u8, i8) {
+  AREA(32, 2) {
+    int v = 64;
+    for (int tap = 0; tap < 7; tap++) v += A(x + tap - 3, 0) * b[tap];
+    OUT(x) = CLAMP(v >> 7, 0, 255);
+  }
+  return 0;
+}

@@ -365,3 +365,39 @@ BLOCK(rows_weighted_square, i32, u8, i8) {
   }
   return 0;
 }
+
+// Only the weight changes from row to row.
+// offers: w4
+BLOCK(rows_weight_of_a_row, u8, u8, u8) {
+  AREA(w, h) OUT(x) = (b[-y] * a[x] + (256 - b[-y]) * a[-1] + b[x] * a[-2 - y] + (256 - b[x]) * a[-2] + 256) >> 9;
+  return 0;
+}
+
+// offers: w4
+BLOCK(rows_high_bytes, u8, u8, u8) { AREA(w, h) OUT(x) = (A(x, 0) * b[-y] + B(x, 0) * (256 - b[-y]) + 128) >> 8; return 0; }
+
+// offers: w4
+BLOCK(rows_halved_by_taps, u8, u8, u8) {
+  AREA(w, h) { int v = (19 * A(2 * x, 0) + 21 * A(2 * x + 1, 0) - 7 * A(2 * x + 2, 0) + 16) >> 5; OUT(x) = CLAMP(v, 0, 255); }
+  return 0;
+}
+
+// The two products of a pair would saturate.
+// offers: w4
+BLOCK(rows_halved_by_large_taps, u16, u8, u8) { AREA(w, h) OUT(x) = 101 * A(2 * x, 0) + 103 * A(2 * x + 1, 0); return 0; }
+
+// offers: w4
+BLOCK(rows_quantized, i16, i16, u16) {
+  AREA(w, h) { int v = A(x, 0); OUT(x) = v > 0 ? (b[x] + (u32)v) * B(x, 0) >> 16 : -((b[x] - (u32)v) * B(x, 0) >> 16); }
+  return 0;
+}
+
+// offers: rows
+BLOCK(rows_filled, u8, u8, u8) { for (int y = 0; y < h; y++) __builtin_memset(&OUT(0), a[y], w); return 0; }
+
+// offers: rows
+BLOCK(rows_copied, u16, u16, u8) { for (int y = 0; y < h; y++) __builtin_memmove(&OUT(0), &A(0, 0), w * sizeof *a); return 0; }
+
+// Each row is a copy of the last, as it has just been written.
+// offers: rows
+BLOCK(rows_repeated, u8, u8, u8) { for (int y = 0; y < h; y++) __builtin_memmove(&OUT(0), &OUT(0) - op, w); return 0; }
