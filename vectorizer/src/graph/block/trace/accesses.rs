@@ -76,6 +76,7 @@ impl<'m> Tracer<'m> {
             return Ok(self.terms.constant(known));
         }
         self.memory.note(load, cell, false);
+        self.memory.read_in_arm.extend(self.is_conditional.then_some(cell));
         if let Some(stored) = self.memory.content(cell)? {
             return Ok(stored);
         }

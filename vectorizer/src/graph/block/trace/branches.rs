@@ -3,7 +3,7 @@
 use super::memory::Contents;
 use super::{Stored, Tracer};
 use crate::Refusal;
-use crate::graph::block::terms::{Kind, Term};
+use crate::graph::block::terms::{Cell, Kind, Term};
 use crate::refusal::require;
 use itertools::Itertools;
 use llvm::ir::Block;
@@ -16,6 +16,8 @@ struct Edge<'m> {
     taken: Term,
     /// What has been stored on the way to it.
     stored: Contents,
+    /// What is loaded on every way to it, since the last block that is sure to run.
+    read: Vec<Cell>,
 }
 
 impl<'m> Tracer<'m> {
@@ -37,10 +39,12 @@ impl<'m> Tracer<'m> {
             let arriving = edges.extract_if(.., |edge| edge.to == next).collect_vec();
             let conditions = arriving.iter().map(|edge| edge.taken).collect_vec();
             self.set_phis(next, &arriving)?;
+            let is_always_read = |cell: &&Cell| arriving.iter().all(|edge| edge.read.contains(cell));
+            self.memory.read_in_arm = arriving[0].read.iter().filter(is_always_read).copied().collect();
             self.join_stores(arriving)?;
             if targets.len() == 1 {
                 if passed.len() > 1 {
-                    self.memory.confirm_stored();
+                    self.memory.confirm_arms();
                 }
                 return Ok(next);
             }
@@ -58,13 +62,16 @@ impl<'m> Tracer<'m> {
         let (branch, to) = (from.terminator(), from.successors().collect_vec());
         require(branch.is(LLVMBr), Refusal::UnknownBranch)?;
         let holds = branch.condition().map(|condition| self.get(condition)).transpose()?.map(|it| it.term());
-        let stored = std::mem::take(&mut self.memory.stored);
+        let (stored, read) = (std::mem::take(&mut self.memory.stored), std::mem::take(&mut self.memory.read_in_arm));
         let Some(holds) = holds.filter(|&holds| self.terms.as_constant(holds).is_none()) else {
             let fails = holds.is_some_and(|holds| self.terms.as_constant(holds) == Some(0));
-            return Ok(vec![Edge { from, to: to[usize::from(fails)], taken: reached, stored }]);
+            return Ok(vec![Edge { from, to: to[usize::from(fails)], taken: reached, stored, read }]);
         };
-        let sides = itertools::izip!(to, [holds, self.terms.not(holds)], [stored.clone(), stored]);
-        Ok(sides.map(|(to, side, stored)| Edge { from, to, taken: self.terms.both(reached, side), stored }).collect())
+        let sides =
+            itertools::izip!(to, [holds, self.terms.not(holds)], [stored.clone(), stored], [read.clone(), read]);
+        Ok(sides
+            .map(|(to, side, stored, read)| Edge { from, to, taken: self.terms.both(reached, side), stored, read })
+            .collect())
     }
 
     fn set_phis(&mut self, block: Block<'m>, edges: &[Edge<'m>]) -> Result<(), Refusal> {

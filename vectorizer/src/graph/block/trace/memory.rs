@@ -43,6 +43,8 @@ pub struct Memory<'m> {
     pub loaded: FxHashSet<Cell>,
     /// Those of them that the source reads only under a condition on data.
     pub(super) doubtful: Vec<Cell>,
+    /// What the arm of a branch that is being followed is sure to have read.
+    pub(super) read_in_arm: Vec<Cell>,
     /// For each row, the offsets of the first byte that is sure to be accessed and of the one past the last.
     pub(super) certain: FxHashMap<Row, (i64, i64)>,
     /// By row and class.
@@ -91,9 +93,9 @@ impl<'m> Memory<'m> {
         *known = (known.0.min(start), known.1.max(end));
     }
 
-    /// The same for the cells that have been stored in every arm of a branch.
-    pub(super) fn confirm_stored(&mut self) {
-        let cells: Vec<_> = self.stored.values().map(|stored| stored.cell).collect();
+    /// The same for the cells that have been stored or read in every arm of a branch.
+    pub(super) fn confirm_arms(&mut self) {
+        let cells: Vec<_> = self.stored.values().map(|stored| stored.cell).chain(self.read_in_arm.drain(..)).collect();
         cells.into_iter().for_each(|cell| self.confirm(cell.row, (cell.offset, cell.after(1).offset)));
     }
 

@@ -401,3 +401,10 @@ BLOCK(rows_copied, u16, u16, u8) { for (int y = 0; y < h; y++) __builtin_memmove
 // Each row is a copy of the last, as it has just been written.
 // offers: rows
 BLOCK(rows_repeated, u8, u8, u8) { for (int y = 0; y < h; y++) __builtin_memmove(&OUT(0), &OUT(0) - op, w); return 0; }
+
+// Two of its three arms load from `b`.
+// denies: rows
+BLOCK(rows_loaded_in_most_arms, i16, i16, u16) {
+  AREA(w, h) { int v = A(x, 0); OUT(x) = v > 9 ? B(x, 0) * (u32)v >> 16 : v < -9 ? v / 3 - B(x, 0) : v; }
+  return 0;
+}
