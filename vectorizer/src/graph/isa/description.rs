@@ -126,4 +126,6 @@ pub enum Fault {
     GatherCounter,
     /// A saturating doubling multiply-high of two 16-bit lanes is made with 32-bit lanes.
     PairedMultiplyHigh,
+    /// The quotients of fewer than 16 bytes are lost if they are shuffled and then multiplied.
+    ShortQuotients,
 }

@@ -1,6 +1,6 @@
 //! SSE, AVX2 and AVX-512.
 
-use super::{Architecture, Denormals, InstructionSet, MaskWord, Splits, TailMask};
+use super::{Architecture, Denormals, Fault, InstructionSet, MaskWord, Splits, TailMask};
 use crate::graph::patterns::{Dialect, Form::*, instruction, rule};
 
 pub const ARCHITECTURE: Architecture = Architecture {
@@ -36,7 +36,7 @@ const SSE: InstructionSet = InstructionSet {
     accumulates_products: false,
     folds_for_free: false,
     denormals: Denormals::Kept,
-    faults: &[],
+    faults: &[Fault::ShortQuotients],
 };
 
 const AVX2: InstructionSet = InstructionSet { needs: "+avx2", register_bits: 256, ..SSE };

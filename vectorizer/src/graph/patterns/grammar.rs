@@ -4,6 +4,7 @@ use super::matching::Matcher;
 use super::rules::Rewrite;
 use super::syntax::Pattern;
 use super::{COMMON_RULES, Dialect, Instruction, Rule};
+use crate::graph::isa::Fault;
 use crate::graph::nodes::{Graph, Id, Node, Rate, Roots};
 use crate::graph::target::Target;
 use itertools::Itertools;
@@ -47,6 +48,10 @@ impl<'a> Grammar<'a> {
 
     pub fn register_bits(&self) -> u32 {
         self.target.register_bits
+    }
+
+    pub fn avoids(&self, fault: Fault) -> bool {
+        self.target.avoids(fault)
     }
 
     pub fn permutes_bytes(&self) -> bool {

@@ -2,6 +2,7 @@
 
 use super::{POINTER, Packer};
 use crate::graph::block::terms::{Kind, Term, lane_for};
+use crate::graph::isa::Fault;
 use crate::graph::nodes::{BOOL, Id, Lane, Op, Range, Scalar};
 use itertools::Itertools;
 
@@ -71,7 +72,11 @@ impl Packer<'_, '_> {
                 let args = [self.graph().number(Scalar::Int(wide), 1), self.value(&columns[0], wide)];
                 self.graph().apply(Lane::Shl, &args)
             }
-            Kind::Quotient => self.exactly([Lane::UDiv, Lane::SDiv], &columns, operands(self), 16),
+            Kind::Quotient => {
+                let quotient = self.exactly([Lane::UDiv, Lane::SDiv], &columns, operands(self), 16);
+                let hides = (2..16).contains(&lanes.len()) && self.grammar.avoids(Fault::ShortQuotients);
+                if hides { self.graph().apply(Lane::Hide, &[quotient]) } else { quotient }
+            }
             Kind::Min => self.exactly([Lane::UMin, Lane::SMin], &columns, self.clamped_range(&columns), 8),
             Kind::Max => self.exactly([Lane::UMax, Lane::SMax], &columns, self.clamped_range(&columns), 8),
             Kind::Abs => self.exactly([Lane::Abs; 2], &columns, operands(self).hull(Range::new(-1, 0)), 8),
