@@ -168,6 +168,8 @@ fn sse_is_slow_while_an_upper_half_is_in_use() {
     for quick in ["sse_after_narrowing", "sse_after_clearing"] {
         assert!(run(&zen, quick, 0).unwrap() < 2.0, "{quick}");
     }
+    let zen_5 = Core::from_toml("name = 'test'\nparent = 'znver5'").unwrap();
+    assert!(run(&zen_5, "sse_after_avx", 0).unwrap() < 4.0);
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod grouping;
 mod halfwords;
 mod layers;
 mod memory;
+mod neighbours;
 mod network;
 mod operations;
 mod packer;

@@ -1,15 +1,16 @@
 //! Emits a draft's vectors as IR.
 
+mod shuffles;
+mod unpacked;
+
 use super::draft::{Draft, Step};
 use super::order;
-use super::pack::Pick;
 use crate::Width;
 use crate::graph::code::Builder;
 use crate::graph::emit::{Machine, compute};
 use crate::graph::nodes::{Id, Lane, Op, Rate};
 use crate::graph::patterns::Form;
 use itertools::Itertools;
-use llvm::ir::Opcode::{LLVMAShr, LLVMBitCast, LLVMLShr, LLVMShuffleVector};
 use llvm::ir::{Block, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -99,18 +100,6 @@ impl<'a, 'm> Emitter<'a, 'm> {
         }
     }
 
-    /// LLVM would make each row of a wide register with shuffles of its own, where one serves them all.
-    fn to_store(&self, id: Id, lanes: u32) -> Value<'m> {
-        let (value, register) = (self.get(id), self.machine.register_bits);
-        let is_shuffled = value.is_instruction() && value.is(LLVMShuffleVector);
-        let bits = |lanes: u32| lanes * value.ty().bits();
-        if is_shuffled && bits(lanes) < register && bits(value.lanes()) > 128 && register > 128 {
-            self.machine.opaque(value)
-        } else {
-            value
-        }
-    }
-
     /// The vector whose lanes add up to a total, if they have not been added yet.
     pub fn unsummed(&self, id: Id) -> Option<Value<'m>> {
         Some(self.values[&id])
@@ -135,57 +124,6 @@ impl<'a, 'm> Emitter<'a, 'm> {
 
     fn with_lanes(&self, value: Value<'m>, lanes: u32) -> Value<'m> {
         if value.ty().is_vector() { value } else { self.ir.splat(value, Width::fixed(lanes)) }
-    }
-
-    fn in_order(&self, unpacked: Value<'m>, bits: u32) -> Value<'m> {
-        let order = self.machine.unpacked_order(unpacked.lanes(), bits).zip(0..).sorted();
-        self.ir.pick(unpacked, order.map(|(_, place)| place))
-    }
-
-    /// With the size of lane whose unpacked order it is in, if it is.
-    fn in_best_order(&self, id: Id) -> (Value<'m>, Option<u32>) {
-        let (graph, node) = (&self.draft.vectors.graph, &self.draft.vectors.graph[id]);
-        let vectors = node.args.iter().filter(|&&arg| graph.rate(arg) == Rate::Varying).collect_vec();
-        let form = if let Op::Machine(instruction) = node.op { Some(instruction.form) } else { None };
-        let order = vectors.iter().map(|arg| self.unpacked.get(arg)).all_equal_value().ok().flatten().copied();
-        if let Some(bits) =
-            order.filter(|_| matches!(node.op, Op::Lane(_)) || matches!(form, Some(Form::Pack | Form::Lanewise)))
-        {
-            let value = self.node(id, |arg| if vectors.contains(&&arg) { self.values[&arg] } else { self.get(arg) });
-            return if graph.bits(id) == bits { (self.in_order(value, bits), None) } else { (value, order) };
-        }
-        if let Op::Pick(number) = node.op
-            && self.undoes_unpacking(&self.draft.vectors.picks[number], graph.bits(id))
-            && vectors.len() == node.args.len()
-        {
-            return (
-                self.ir.concat(&node.args.iter().map(|&arg| self.get(arg)).collect_vec()),
-                Some(graph.bits(id) / 2),
-            );
-        }
-        let operand = vectors.first().map(|&arg| self.values[arg].ty());
-        match (node.op, operand.filter(|ty| ty.lanes().is_power_of_two() && ty.lanes() * ty.bits() > 128)) {
-            (Op::Machine(instruction), Some(ty)) if instruction.form == Form::Pairs => {
-                let operands = node.args.iter().map(|&arg| self.with_lanes(self.get(arg), ty.lanes())).collect_vec();
-                (self.machine.unpacked_pairs(instruction, &operands), Some(ty.bits()))
-            }
-            (Op::Lane(Lane::ZExt), Some(ty)) if self.may_unpack.contains(&id) && self.machine.register_bits > 128 => {
-                let places =
-                    self.machine.unpacked_order(ty.lanes(), ty.bits()).flat_map(|lane| [lane, ty.lanes() + lane]);
-                let pairs = self.ir.shuffle(self.ir.freeze(self.get(node.args[0])), ty.zero(), places);
-                (self.ir.reinterpret(pairs, 2 * ty.bits()), Some(ty.bits()))
-            }
-            _ => (self.node(id, |arg| self.get(arg)), None),
-        }
-    }
-
-    /// Whether a shuffle's operands, side by side, are its result in the unpacked order.
-    fn undoes_unpacking(&self, Pick { sizes, lanes }: &Pick, bits: u32) -> bool {
-        let is_whole = sizes.iter().all_equal() && sizes.iter().sum::<usize>() == lanes.len();
-        let is_wide =
-            bits == 32 && lanes.len() >= 16 && lanes.len().is_power_of_two() && self.machine.register_bits > 128;
-        let sources = || self.machine.unpacked_order(lanes.len() as u32, bits / 2).map(|lane| lanes[lane as usize]);
-        is_whole && is_wide && sources().eq(0..lanes.len())
     }
 
     /// An addition of dot products as the instruction that does both, which the x86 back end does not find.
@@ -262,55 +200,6 @@ impl<'a, 'm> Emitter<'a, 'm> {
             }
             Op::Machine(instruction) => self.machine.instruction(instruction, &alike()),
             op => unreachable!("{} is no part of a block", op.name()),
-        }
-    }
-
-    /// A truncation of several registers as one permute of each two, which also does a shift by whole lanes before it.
-    fn narrowed_by_permute(&self, id: Id, wide: Value<'m>) -> Option<Value<'m>> {
-        let (graph, operand) = (&self.draft.vectors.graph, self.draft.vectors.graph[id].args[0]);
-        let (bits, parts) = (graph.bits(id), graph.bits(operand) / graph.bits(id));
-        let is_wide = wide.ty().is_vector() && wide.lanes() * wide.ty().bits() > self.machine.register_bits;
-        (self.draft.permutes_bytes && is_wide && bits >= 8 && wide.lanes().is_power_of_two()).then_some(())?;
-        let is_shift = wide.is_instruction() && (wide.is(LLVMLShr) || wide.is(LLVMAShr));
-        let distance = match graph.as_lane(operand) {
-            Some((Lane::LShr | Lane::AShr, &[_, by])) if is_shift => graph.as_integer(by).map(|by| by as u32),
-            _ => None,
-        };
-        let (source, part) = match distance.filter(|by| by % bits == 0 && by / bits < parts) {
-            Some(by) => (wide.operand(0), by / bits),
-            None if self.unpacked.contains_key(&operand) && graph.fits(operand, bits, false) => return None,
-            None => (wide, 0),
-        };
-        // LLVM would make it a truncation again.
-        let lanes = self.machine.opaque(self.ir.reinterpret(source, bits));
-        Some(self.ir.pick(lanes, (0..wide.lanes()).map(|lane| lane * parts + part)))
-    }
-
-    fn pick(&self, Pick { sizes, lanes }: &Pick, args: &[Value<'m>]) -> Value<'m> {
-        let (ir, largest) = (self.ir, *sizes.iter().max().expect("there is an operand"));
-        let parts = args.iter().zip(sizes).map(|(&arg, &size)| self.with_lanes(arg, size as u32)).collect_vec();
-        // Each operand is filled up to the size of the largest.
-        let numbers =
-            sizes.iter().enumerate().flat_map(|(part, &size)| (0..size).map(move |lane| part * largest + lane));
-        let numbers = numbers.collect_vec();
-        let lanes = lanes.iter().map(|&lane| numbers[lane] as u32);
-        let parts = parts.into_iter().map(|part| ir.slice(part, 0, largest as u32)).collect_vec();
-        let bits = largest as u32 * parts[0].ty().bits();
-        match parts[..] {
-            // Short rows go into a vector as whole words, which the back ends load straight into their lanes.
-            [_, _, ..]
-                if [8, 16, 32, 64].contains(&bits)
-                    && lanes.len() == parts.len() * largest
-                    && lanes.clone().is_sorted() =>
-            {
-                let word = ir.context().int(bits);
-                let insert =
-                    |all, (&part, at): (_, u32)| ir.insert(all, ir.cast(LLVMBitCast, part, word), ir.int(32, at));
-                let words = parts.iter().zip(0..).fold(word.vector_of(parts.len() as u32, false).poison(), insert);
-                ir.pick(ir.reinterpret(words, parts[0].ty().bits()), lanes)
-            }
-            [first, second] => ir.shuffle(first, second, lanes),
-            _ => ir.pick(ir.concat(&parts), lanes),
         }
     }
 }
