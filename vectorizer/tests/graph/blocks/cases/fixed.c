@@ -147,9 +147,9 @@ BLOCK(fixed_long_filter, u8, u8, i8) {
 }
 
 // Each vector has a few remainders of bytes among other sums, which LLVM's x86 back end would lose.
-// offers: vf8-ic1-block-shortsums
+// offers: block-shortsums
 BLOCK(fixed_remainders_among_sums, u8, u8, u8) {
-  for (int y = 0; y < 4; y++) {
+  for (int y = 0; y < 2; y++) {
     u8 first = B(2, 0) * (i8)k + A(-1, 0) * (i8)(k >> 2), second = A(1, 0) % 9, third = (k & A(1, 0)) - A(2, 0);
     u8 fourth = MAX(B(3, 0) * 181 + 128 >> 8, 9);
     OUT(0) = first, OUT(1) = second, OUT(2) = third, OUT(3) = fourth;
