@@ -91,7 +91,8 @@ impl Packer<'_, '_> {
         self.graph().resize(value, bits, signed)
     }
 
-    /// Bytes times a signed halfword, or times invariant ones. LLVM would extend the bytes to 32 bits by lookups, and miss the widening multiply.
+    /// Bytes times a signed halfword, or times invariant ones. LLVM would extend the bytes to 32 bits by lookups, and
+    /// miss the widening multiply.
     fn weighted_byte(&mut self, columns: &[Vec<Term>]) -> Option<Id> {
         let [bytes, weight] =
             [[0, 1], [1, 0]].map(|it| it.map(|at| &columns[at])).into_iter().find(|[bytes, weight]| {

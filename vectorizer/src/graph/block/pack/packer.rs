@@ -96,10 +96,8 @@ impl<'a, 'm> Packer<'a, 'm> {
             matches!(kind, Kind::Sum { .. } | Kind::Shared | Kind::Select | Kind::And | Kind::Or | Kind::Xor);
         let (narrow, signed) = lane_for(self.terms.hull(lanes), if lanes.len() == 1 { 32 } else { 16 });
         if narrow < bits && (is_linear || is_gathered) {
-            let (value, range) = (self.value(lanes, narrow), self.terms.hull(lanes));
-            if Range::of(narrow, true).contains(range) {
-                self.graph().restrict(value, range);
-            }
+            let value = self.value(lanes, narrow);
+            self.note_range(value, lanes, narrow);
             return self.graph().resize(value, bits, signed);
         }
         if is_gathered {
@@ -127,6 +125,14 @@ impl<'a, 'm> Packer<'a, 'm> {
             return total;
         }
         self.operation(&kind, lanes, bits)
+    }
+
+    /// Gives a node the range of its terms, if its lanes hold that as signed numbers.
+    pub(super) fn note_range(&mut self, value: Id, lanes: &[Term], bits: u32) {
+        let range = self.terms.hull(lanes);
+        if Range::of(bits, true).contains(range) {
+            self.graph().restrict(value, range);
+        }
     }
 
     /// If each register has one term in all of its lanes, as with a value for each row, it is filled from a scalar.

@@ -40,20 +40,11 @@ impl Packer<'_, '_> {
                 self.terms.sum(own.chain(lost.map(|lost| (lost, 1))), constant)
             };
             let rest = constants.iter().enumerate().map(of_lane).collect_vec();
-            let (rest, range) = (self.value(&rest, bits), self.terms.hull(lanes));
+            let rest = self.value(&rest, bits);
             // LLVM would move the constant back out of it, and into the loop.
             let rest = if invariants.is_empty() { rest } else { self.graph().apply(Lane::Hide, &[rest]) };
-            // Products are added to it one by one, so that one instruction can make and add each.
-            let is_product = |(factors, id): &(Vec<i64>, Id)| {
-                self.vectors.graph[*id].op == Op::Lane(Lane::Mul) && factors.iter().all(|&factor| factor == 1)
-            };
-            let (products, others): (Vec<_>, Vec<_>) = parts.into_iter().partition(is_product);
-            let start = products.iter().fold(rest, |sum, &(_, product)| self.graph().apply(Lane::Add, &[sum, product]));
-            let args = [self.weighted_sum(others, &[0], bits), start];
-            let sum = self.graph().apply(Lane::Add, &args);
-            if Range::of(bits, true).contains(range) {
-                self.graph().restrict(sum, range);
-            }
+            let sum = self.added_to(rest, parts, bits);
+            self.note_range(sum, lanes, bits);
             return sum;
         }
         let sum = self.weighted_sum(parts, &constants, bits);
@@ -73,6 +64,17 @@ impl Packer<'_, '_> {
             }
         }
         sum
+    }
+
+    /// Products are added to `start` one by one, so that one instruction can make and add each.
+    fn added_to(&mut self, start: Id, parts: Vec<(Vec<i64>, Id)>, bits: u32) -> Id {
+        let is_product = |(factors, id): &(Vec<i64>, Id)| {
+            self.vectors.graph[*id].op == Op::Lane(Lane::Mul) && factors.iter().all(|&factor| factor == 1)
+        };
+        let (products, others): (Vec<_>, Vec<_>) = parts.into_iter().partition(is_product);
+        let start = products.iter().fold(start, |sum, &(_, product)| self.graph().apply(Lane::Add, &[sum, product]));
+        let args = [self.weighted_sum(others, &[0], bits), start];
+        self.graph().apply(Lane::Add, &args)
     }
 
     /// Takes out the columns that are the same in every step, if adding them up beforehand spares an addition in each.
